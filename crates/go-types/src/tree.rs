@@ -237,6 +237,8 @@ pub enum Op {
     Label(Label),
     /// `goto`, `break` or `continue`.
     Jump(Label),
+    /// `[body]` of the inlined call with this number. Only the inliner makes these.
+    Inlined(u32),
 }
 
 /// `pos` is where gc reports the node: the operator, the opening parenthesis or bracket, the dot, or the keyword.
