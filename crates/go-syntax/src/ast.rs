@@ -336,7 +336,6 @@ pub struct Body {
 pub struct Pragmas(pub(crate) u16);
 
 impl Pragmas {
-    pub const NOINTERFACE: Pragmas = Pragmas(1 << 0);
     pub const NOESCAPE: Pragmas = Pragmas(1 << 1);
     pub const NORACE: Pragmas = Pragmas(1 << 2);
     pub const NOSPLIT: Pragmas = Pragmas(1 << 3);
