@@ -9,6 +9,7 @@ use crate::token::Token;
 use gallop_base::{Diagnostic, Pos, SourceFile};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
+const MAX_ENCODING_ERRORS: usize = 100;
 
 const fn byte_set(members: &[u8]) -> [bool; 256] {
     let mut set = [false; 256];
@@ -54,23 +55,26 @@ impl Lexer {
         (self.start, self.end, self.token) = (self.text.len(), self.text.len(), Token::Eof);
     }
 
-    /// Passes a leading byte order mark, and reports the first place of each kind of forbidden byte.
+    /// Passes a leading byte order mark, and reports the first places of each kind of forbidden byte.
     pub fn check_encoding(&mut self) {
         if self.text.starts_with(BOM) {
             self.end = BOM.len();
         }
-        let invalid = str::from_utf8(self.text).err().map(|error| error.valid_up_to());
-        let nul = memchr::memchr(0, self.text);
-        let bom = memchr::memchr_iter(BOM[0], self.text).find(|&at| at > 0 && self.text[at..].starts_with(BOM));
-        for (at, message) in [
-            (invalid, "invalid UTF-8 encoding"),
-            (nul, "invalid NUL character"),
-            (bom, "invalid BOM in the middle of the file"),
-        ] {
-            if let Some(at) = at {
-                self.error(at, message);
-            }
-        }
+        let text = self.text;
+        let mut checked = 0;
+        let invalid = std::iter::from_fn(|| {
+            let at = checked + str::from_utf8(&text[checked..]).err()?.valid_up_to();
+            checked = at + 1;
+            Some(at)
+        });
+        self.encoding_errors(invalid, "invalid UTF-8 encoding");
+        self.encoding_errors(memchr::memchr_iter(0, text), "invalid NUL character");
+        let marks = memchr::memchr_iter(BOM[0], text).filter(|&at| at > 0 && text[at..].starts_with(BOM));
+        self.encoding_errors(marks, "invalid BOM in the middle of the file");
+    }
+
+    fn encoding_errors(&mut self, offsets: impl Iterator<Item = usize>, message: &str) {
+        offsets.take(MAX_ENCODING_ERRORS).for_each(|at| self.error(at, message));
     }
 
     #[inline]
@@ -134,7 +138,7 @@ impl Lexer {
                 b'"' | b'\'' | b'`' => break self.quoted(first),
                 b'/' if matches!(self.byte(at + 1), b'/' | b'*') => {
                     self.comment();
-                    if wants_semi && (self.byte(at + 1) == b'/' || self.token_text().contains(&b'\n')) {
+                    if wants_semi && self.token_text().contains(&b'\n') {
                         break Token::Semi;
                     }
                 }

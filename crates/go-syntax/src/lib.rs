@@ -62,3 +62,9 @@ pub fn parse_body<'a>(body: &ast::Body, arena: &'a Arena) -> Result<&'a ast::Blo
         if errors.is_empty() { Ok(block) } else { Err(errors) }
     })
 }
+
+/// Whether an error of the parser leaves the tree too broken to check. After any other, such as a malformed literal or
+/// a misplaced directive, gc goes on to report type errors as well.
+pub fn stops_checking(error: &Diagnostic) -> bool {
+    error.message.starts_with("syntax error")
+}

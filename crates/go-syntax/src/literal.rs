@@ -69,31 +69,31 @@ pub fn scan_number(text: &[u8]) -> (usize, LitKind, Option<Fault>) {
     let is_digit = |byte: u8, hex: bool| if hex { byte.is_ascii_hexdigit() } else { byte.is_ascii_digit() };
     let run = |at: usize, hex: bool| at + text[at..].iter().take_while(|&&b| b == b'_' || is_digit(b, hex)).count();
     let mut fault = None;
-    let mut complain = |message: String| _ = fault.get_or_insert((0, message));
+    let mut complain = |at: usize, message: String| _ = fault.get_or_insert((at, message));
 
     let mut kind = LitKind::Int;
     let mut end = run(prefix, base == 16);
     if lower(end) == b'.' {
         if base < 10 {
-            complain(format!("invalid radix point in {} literal", base_name(base)));
+            complain(end, format!("invalid radix point in {} literal", base_name(base)));
         }
         (kind, end) = (LitKind::Float, run(end + 1, base == 16));
     }
     if !text[prefix..end].iter().any(u8::is_ascii_hexdigit) {
-        complain(format!("{} literal has no digits", base_name(base)));
+        complain(end, format!("{} literal has no digits", base_name(base)));
     }
     if let mark @ (b'e' | b'p') = lower(end) {
         let needed = if mark == b'e' { 10 } else { 16 };
         if base != needed {
-            complain(format!("'{}' exponent requires {} mantissa", text[end] as char, base_name(needed)));
+            complain(end, format!("'{}' exponent requires {} mantissa", text[end] as char, base_name(needed)));
         }
         let digits = end + 1 + usize::from(matches!(lower(end + 1), b'+' | b'-'));
         (kind, end) = (LitKind::Float, run(digits, false));
         if !text[digits..end].iter().any(u8::is_ascii_digit) {
-            complain("exponent has no digits".into());
+            complain(end, "exponent has no digits".into());
         }
     } else if base == 16 && kind == LitKind::Float {
-        complain("hexadecimal mantissa requires a 'p' exponent".into());
+        complain(end, "hexadecimal mantissa requires a 'p' exponent".into());
     }
     if lower(end) == b'i' {
         (kind, end) = (LitKind::Imag, end + 1);

@@ -60,7 +60,7 @@ fn errors_are_worded_and_placed_as_by_gc() {
         ("//go:noinline\nvar x int", "2:3: misplaced compiler directive"),
         ("func f() {\n//go:nosplit\n}", "3:3: misplaced compiler directive"),
         ("//go:linkname f g\nfunc f()", "2:3: //go:linkname only allowed in Go files that import \"unsafe\""),
-        ("var x = y.(type)", "2:10: invalid syntax tree: use of .(type) outside type switch"),
+        ("var x = y.(type)", "2:9: invalid syntax tree: use of .(type) outside type switch"),
     ] {
         assert_eq!(parse(format!("package p\n{source}")).1, [format!("f.go:{error}")]);
     }

@@ -101,7 +101,7 @@ impl Parser<'static> {
                     Err(_) => self.error(path_pos, "invalid import path (invalid character U+FFFD '\u{fffd}')"),
                 }
             }
-            ExprKind::Lit(..) => self.error(path_pos, "import path must be a string"),
+            ExprKind::Lit(..) => self.syntax_error_at(path_pos, "import path must be a string"),
             _ => {}
         }
     }

@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::ast::*;
 use crate::token::Token;
-use gallop_base::{Pos, name};
+use gallop_base::name;
 
 impl<'a> Parser<'a> {
     pub(super) fn expr(&mut self) -> Expr<'a> {
@@ -153,7 +153,6 @@ impl<'a> Parser<'a> {
     }
 
     fn dot_suffix(&mut self, x: Expr<'a>) -> ExprKind<'a> {
-        let pos = self.pos();
         self.next();
         if self.at(Token::Name) {
             return ExprKind::Selector(self.boxed(x), self.ident());
@@ -166,7 +165,7 @@ impl<'a> Parser<'a> {
         // The keyword stands as a name until a switch claims the guard.
         let keyword = Ident { name: name!("type"), pos: self.pos() };
         let ty = if self.eat(Token::Type) {
-            self.stray_guards.push(pos);
+            self.stray_guards.push(x.start());
             self.boxed(keyword.into())
         } else {
             self.boxed_type()
@@ -240,7 +239,7 @@ impl<'a> Parser<'a> {
         let base = self.exprs.len();
         let rbrace = self.list("composite literal", Token::Comma, Token::RBrace, |p| {
             let mut element = p.element();
-            let pos: Pos = p.pos();
+            let pos = p.pos();
             if p.eat(Token::Colon) {
                 let value = p.element();
                 element = Expr { kind: ExprKind::KeyValue(p.boxed(element), p.boxed(value)), pos };

@@ -58,7 +58,7 @@ impl<'a> Parser<'a> {
         let mut lines = HashSet::new();
         errors.retain(|error| {
             let position = error.pos.position();
-            !error.message.starts_with("syntax error") || lines.insert((position.file, position.line))
+            !crate::stops_checking(error) || lines.insert((position.file, position.line))
         });
         Diagnostic::sort(&mut errors);
         errors
@@ -160,7 +160,7 @@ impl<'a> Parser<'a> {
     fn reach_depth(&mut self, depth: u32) {
         self.deepest = self.deepest.max(depth);
         if depth > MAX_DEPTH && !self.at(Token::Eof) {
-            self.error(self.pos(), format!("nesting is deeper than the limit of {MAX_DEPTH}"));
+            self.syntax_error(&format!("nesting is deeper than the limit of {MAX_DEPTH}"));
             self.lexer.abandon();
         }
     }

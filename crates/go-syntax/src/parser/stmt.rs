@@ -207,6 +207,13 @@ impl<'a> Parser<'a> {
         result
     }
 
+    fn header_separator(&mut self) {
+        if !self.eat(Token::Semi) {
+            self.expected("{");
+            self.recover(&[Token::LBrace, Token::RBrace]);
+        }
+    }
+
     fn header(&mut self, keyword: &str) -> Header<'a> {
         let is_if = keyword == "if";
         let first = (!self.at(Token::Semi) && !self.at(Token::LBrace)).then(|| self.simple());
@@ -217,9 +224,7 @@ impl<'a> Parser<'a> {
             return Header { init: None, subject: first };
         }
         let (semi, written) = (self.pos(), self.lexer.token_text() == b";");
-        if !self.eat(Token::Semi) {
-            self.expect(Token::LBrace);
-        }
+        self.header_separator();
         let subject = (!self.at(Token::LBrace)).then(|| self.simple());
         if is_if && subject.is_none() {
             let message = match written {
@@ -287,9 +292,7 @@ impl<'a> Parser<'a> {
     }
 
     fn condition_and_post(&mut self) -> (Option<Stmt<'a>>, Option<Stmt<'a>>) {
-        if !self.eat(Token::Semi) {
-            self.expect(Token::LBrace);
-        }
+        self.header_separator();
         if self.at(Token::LBrace) {
             self.expected("for loop condition");
             return (None, None);

@@ -1,0 +1,72 @@
+//! The default `GODEBUG` of a program: the old behaviour of whatever changed after the main module's Go version,
+//! then `go.mod`'s `godebug` lines, then `//go:debug` lines. The settings are read from the standard library's table.
+
+use crate::resolve::Resolver;
+use crate::target::{GO_MINOR, minor_version};
+use crate::{Package, error, join};
+use gallop_base::{Diagnostic, Pos, name};
+use std::collections::BTreeMap;
+
+/// A row of `internal/godebugs`.
+struct Setting<'a>(&'a str);
+
+impl<'a> Setting<'a> {
+    fn field(&self, name: &str) -> Option<&'a str> {
+        let value = self.0.split(", ").find_map(|field| field.strip_prefix(name)?.strip_prefix(": "))?;
+        Some(value.trim_matches('"'))
+    }
+
+    /// Its name and the value that it has for `go1.minor`, if that is not today's.
+    fn old_value(&self, minor: u32) -> Option<(&'a str, &'a str)> {
+        (minor < self.field("Changed")?.parse().ok()?).then_some((self.field("Name")?, self.field("Old")?))
+    }
+}
+
+/// Checks the settings, and fills in `godebug_default` for each main package.
+pub fn apply(resolver: &Resolver, packages: &mut [Package]) -> Result<(), Vec<Diagnostic>> {
+    let path = join(&resolver.source_root, "internal/godebugs/table.go");
+    let text = std::fs::read_to_string(&path).map_err(|cause| vec![error(format!("reading {path}: {cause}"))])?;
+    let rows = text.lines().filter_map(|line| line.trim_start().strip_prefix('{')?.split('}').next());
+    let table: Vec<_> = rows.map(Setting).collect();
+
+    let mut errors = Vec::new();
+    let mut parse = |what: &str, text: &'static str, pos: Pos| {
+        parse_setting(&table, what, text).map_err(|message| errors.push(Diagnostic::new(pos, message))).ok()
+    };
+    let module_lines = resolver.module.iter().flat_map(|module| &module.godebug);
+    let of_module: BTreeMap<_, _> = module_lines.filter_map(|&(text, pos)| parse("godebug", text, pos)).collect();
+    for package in packages.iter_mut().filter(|package| package.name == name!("main")) {
+        let mut settings = of_module.clone();
+        let lines = package.files.iter().flat_map(|file| file.debug_settings);
+        settings.extend(lines.filter_map(|line| parse("//go:debug setting", line.text.as_str(), line.pos)));
+        let named = settings.remove("default").and_then(default_version);
+        let minor = named.or(resolver.module.as_ref().map(|module| module.go_version)).unwrap_or(GO_MINOR);
+        for (key, old) in table.iter().filter_map(|setting| setting.old_value(minor)) {
+            settings.entry(key).or_insert(old);
+        }
+        package.godebug_default =
+            Vec::from_iter(settings.iter().map(|(key, value)| format!("{key}={value}"))).join(",");
+    }
+    if errors.is_empty() { Ok(()) } else { Err(errors) }
+}
+
+fn default_version(value: &str) -> Option<u32> {
+    minor_version(value.strip_prefix("go")?)
+}
+
+fn parse_setting<'a>(table: &[Setting], what: &str, text: &'a str) -> Result<(&'a str, &'a str), String> {
+    let (key, value) = text.split_once('=').ok_or("missing key=value")?;
+    if text.contains([' ', '\t', ',']) {
+        return Err(format!("{what} {text:?} contains a space or a comma"));
+    }
+    match table.iter().find(|setting| setting.field("Name") == Some(key)) {
+        Some(setting) if setting.field("Removed").is_some() => Err(format!("use of removed {what} {key:?}")),
+        Some(_) => Ok((key, value)),
+        None if key != "default" => Err(format!("unknown {what} {key:?}")),
+        None => match default_version(value) {
+            Some(..=GO_MINOR) => Ok((key, value)),
+            Some(_) => Err(format!("default={value} too new (toolchain is go1.{GO_MINOR})")),
+            None => Err("value for default= must be goVERSION".into()),
+        },
+    }
+}
