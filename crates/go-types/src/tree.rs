@@ -166,7 +166,9 @@ pub enum Op {
     Panic,
     Recover,
     /// `[values..]`
-    Print { newline: bool },
+    Print {
+        newline: bool,
+    },
     /// `[values..]`
     Min,
     /// `[values..]`

@@ -1,0 +1,90 @@
+//! Facts about declarations that are worked out when first wanted.
+//!
+//! No lock is held meanwhile: threads that race each work the fact out, and get the same answer. Each thread keeps the
+//! chain of facts that it is working on, and a fact that needs itself is reported as a cycle of declarations.
+
+use crate::{Object, Package};
+use gallop_base::{Diagnostic, Pos};
+use std::cell::RefCell;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+thread_local! {
+    /// The address of each fact in progress, and the declaration that it is about.
+    static CHAIN: RefCell<Vec<(usize, Object)>> = const { RefCell::new(Vec::new()) };
+}
+
+pub(crate) struct Lazy<T> {
+    value: OnceLock<T>,
+    /// Spares the search of the chain in all but cycles and races.
+    started: AtomicBool,
+}
+
+impl<T> Default for Lazy<T> {
+    fn default() -> Self {
+        Lazy { value: OnceLock::new(), started: AtomicBool::new(false) }
+    }
+}
+
+impl<T> Lazy<T> {
+    pub fn ready(value: T) -> Self {
+        Lazy { value: value.into(), started: AtomicBool::new(true) }
+    }
+
+    /// The fact, or `None` if it is needed to work itself out, which has then been reported.
+    #[inline]
+    pub fn force(&self, about: Object, work_out: impl FnOnce() -> T) -> Option<&T> {
+        self.value.get().or_else(|| self.start(about, work_out))
+    }
+
+    #[cold]
+    fn start(&self, about: Object, work_out: impl FnOnce() -> T) -> Option<&T> {
+        let address = std::ptr::from_ref(self).addr();
+        if self.started.swap(true, Ordering::Relaxed) && closes_cycle(address) {
+            return None;
+        }
+        CHAIN.with_borrow_mut(|chain| chain.push((address, about)));
+        let value = work_out();
+        CHAIN.with_borrow_mut(Vec::pop);
+        Some(self.value.get_or_init(|| value))
+    }
+}
+
+fn closes_cycle(address: usize) -> bool {
+    CHAIN.with_borrow(|chain| {
+        let Some(start) = chain.iter().rposition(|link| link.0 == address) else { return false };
+        let mut cycle: Vec<Object> = chain[start..].iter().map(|link| link.1).collect();
+        cycle.dedup();
+        if cycle.len() > 1 && cycle.first() == cycle.last() {
+            cycle.pop();
+        }
+        cycle[0].package().unwrap_or(Package::unsafe_package()).report([cycle_error(cycle)]);
+        true
+    })
+}
+
+/// Orders positions as a package's sources do.
+pub(crate) fn source_order(pos: Pos) -> Option<(&'static [u8], u32)> {
+    pos.file().map(|file| (file.path.as_bytes(), file.offset(pos)))
+}
+
+/// Describes declarations of which each refers to the next, starting from the first in the source.
+pub(crate) fn cycle_error(mut cycle: Vec<Object>) -> Diagnostic {
+    let first = (0..cycle.len()).min_by_key(|&i| source_order(cycle[i].pos())).unwrap_or(0);
+    cycle.rotate_left(first);
+    let name = cycle[0].name();
+    let of_values = !cycle.iter().any(|object| matches!(object, Object::Type(_)));
+    let (alone, several) = match cycle[0] {
+        Object::Type(_) => ("invalid recursive type", "invalid recursive type"),
+        Object::Const(_) | Object::Var(_) if of_values => ("initialization cycle", "initialization cycle for"),
+        _ => ("invalid cycle in declaration", "invalid cycle in declaration of"),
+    };
+    if cycle.len() == 1 {
+        return Diagnostic::new(cycle[0].pos(), format!("{alone}: {name} refers to itself"));
+    }
+    let mut message = format!("{several} {name}");
+    for (object, next) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {
+        message += &format!("\n\t{}: {} refers to {}", object.pos().position(), object.name(), next.name());
+    }
+    Diagnostic::new(cycle[0].pos(), message)
+}

@@ -1,0 +1,179 @@
+//! Packages and the scopes of their files. Both are complete once `check_package` has collected the declarations.
+
+use crate::check::{self, Checked, Deferred};
+use crate::lazy::Lazy;
+use crate::tree::Body;
+use crate::universe::UNIVERSE;
+use crate::{Config, Func, Object, Type, Var};
+use gallop_base::{Diagnostic, Name, Pos, leak};
+use gallop_go_syntax::ast;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+
+static PACKAGES: boxcar::Vec<OnceLock<&'static Package>> = boxcar::Vec::new();
+
+pub struct Package {
+    pub path: Name,
+    pub name: Name,
+    pub files: Vec<&'static ast::File>,
+    pub config: Config,
+    /// Never 0. It depends on timing.
+    pub(crate) number: u32,
+    pub(crate) scope: OnceLock<Scope>,
+    /// What resolving declarations has turned up, until it is handed on.
+    pub(crate) errors: Mutex<Vec<Diagnostic>>,
+    pub(crate) deferred: Mutex<Vec<Deferred>>,
+    /// Each type argument that mentions a type parameter, in declarations.
+    pub(crate) flows: Mutex<Vec<check::Flow>>,
+    initializers: OnceLock<Vec<Initializer>>,
+}
+
+crate::identity!(Package);
+
+#[derive(Default)]
+pub(crate) struct Scope {
+    pub names: FxHashMap<Name, Object>,
+    /// All declarations in source order, with methods and blank ones.
+    pub declared: Vec<Object>,
+    pub inits: Vec<InitSpec>,
+    pub linknames: Vec<Linkname>,
+    pub imports: Vec<&'static Package>,
+    pub files: Vec<&'static FileScope>,
+}
+
+pub(crate) struct FileScope {
+    pub package: &'static Package,
+    pub syntax: &'static ast::File,
+    /// The `N` of its language version `go1.N`.
+    pub version: u32,
+    pub imports: Vec<Import>,
+}
+
+pub(crate) struct Import {
+    /// A name, `.` or `_`.
+    pub name: Name,
+    pub syntax: &'static ast::Import,
+    /// `None` if it could not be imported.
+    pub package: Option<&'static Package>,
+    pub used: AtomicBool,
+}
+
+impl Import {
+    pub fn pos(&self) -> Pos {
+        self.syntax.name.map_or(self.syntax.path_pos, |name| name.pos)
+    }
+}
+
+/// The variables that one expression initialises.
+pub(crate) struct InitSpec {
+    pub vars: Vec<&'static Var>,
+    pub value: ast::ExprRef<'static>,
+    /// With the variables' types.
+    pub checked: Lazy<(Checked, Vec<Type>)>,
+}
+
+impl InitSpec {
+    pub fn checked(&'static self) -> Option<&'static (Checked, Vec<Type>)> {
+        self.checked.force(Object::Var(self.vars[0]), || check::check_initializer(self))
+    }
+}
+
+pub struct Initializer {
+    /// `None` stands for `_`.
+    pub vars: Vec<Option<&'static Var>>,
+    pub body: &'static Body,
+}
+
+/// A valid `//go:linkname`.
+#[derive(Clone, Copy, Debug)]
+pub struct Linkname {
+    /// A function or a variable.
+    pub local: Object,
+    pub remote: Option<Name>,
+}
+
+impl Package {
+    pub(crate) fn new(path: Name, name: Name, files: Vec<&'static ast::File>, config: Config) -> &'static Package {
+        let slot = PACKAGES.push(OnceLock::new());
+        let package = Package {
+            path,
+            name,
+            files,
+            config,
+            number: slot as u32 + 1,
+            scope: OnceLock::new(),
+            errors: Mutex::default(),
+            deferred: Mutex::default(),
+            flows: Mutex::default(),
+            initializers: OnceLock::new(),
+        };
+        PACKAGES[slot].get_or_init(|| leak(package))
+    }
+
+    pub(crate) fn numbered(number: u32) -> Option<&'static Package> {
+        PACKAGES[number.checked_sub(1)? as usize].get().copied()
+    }
+
+    pub fn unsafe_package() -> &'static Package {
+        UNIVERSE.unsafe_package
+    }
+
+    #[inline]
+    pub(crate) fn scope(&self) -> &Scope {
+        self.scope.get().expect("declarations are collected before any is resolved")
+    }
+
+    pub(crate) fn report(&self, errors: impl IntoIterator<Item = Diagnostic>) {
+        self.errors.lock().extend(errors);
+    }
+
+    #[inline]
+    pub fn lookup(&self, name: Name) -> Option<Object> {
+        self.scope().names.get(&name).copied()
+    }
+
+    /// What [`Package::lookup`] finds, in source order.
+    pub fn objects(&self) -> impl Iterator<Item = Object> {
+        self.scope().declared.iter().copied().filter(|&object| self.lookup(object.name()) == Some(object))
+    }
+
+    /// All functions and methods in source order, with those called `init` and `_`.
+    pub fn funcs(&self) -> impl Iterator<Item = &'static Func> {
+        self.scope()
+            .declared
+            .iter()
+            .filter_map(|object| if let Object::Func(func) = object { Some(*func) } else { None })
+    }
+
+    /// The variables that have names, in source order.
+    pub fn vars(&self) -> impl Iterator<Item = &'static Var> {
+        self.objects().filter_map(|object| if let Object::Var(var) = object { Some(var) } else { None })
+    }
+
+    /// Each imported package once, in source order.
+    pub fn imports(&self) -> &[&'static Package] {
+        &self.scope().imports
+    }
+
+    pub fn linknames(&self) -> &[Linkname] {
+        &self.scope().linknames
+    }
+
+    /// The initialisers of variables, in source order.
+    pub fn initializers(&'static self) -> &'static [Initializer] {
+        self.initializers.get_or_init(|| {
+            let initializer = |spec: &'static InitSpec| Initializer {
+                vars: spec.vars.iter().map(|&var| (var.name != check::blank()).then_some(var)).collect(),
+                body: &spec.checked().expect("nothing is being resolved").0.body,
+            };
+            self.scope().inits.iter().map(initializer).collect()
+        })
+    }
+
+    /// Checks whatever has not been checked, and gives the errors that `check_package` did not.
+    pub fn finish(&'static self) -> Vec<Diagnostic> {
+        check::finish(self)
+    }
+}
