@@ -12,6 +12,9 @@ use smallvec::SmallVec;
 /// Where the pointer to the current goroutine is, from `FS`.
 const TLS_OFFSET: i64 = -8;
 
+const X0: Operand = Operand::Reg(Reg::Exact(Register::XMM0));
+const F0: Operand = Operand::Reg(Reg::Exact(Register::ST0));
+
 /// What follows the dots in `VADDPD.RN_SAE.Z`.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Suffixes {
@@ -56,9 +59,8 @@ impl Encoder {
     /// `operands` are in Go's order, and none is relative to `FP` or the pseudo-register `SP`.
     pub fn encode(&mut self, forms: &[&OpCodeInfo], suffixes: Suffixes, operands: &[Operand]) -> Option<Encoded> {
         use Mnemonic::*;
-        const X0: Operand = Operand::Reg(Reg::Exact(Register::XMM0));
         let order: Order = match (forms[0].mnemonic(), operands) {
-            (Cmp, _) => operands.iter().collect(),
+            (Cmp | Fucom | Fucomp | Fucomi | Fucomip, _) | (Fxch, [F0, _]) => operands.iter().collect(),
             (Cmppd | Cmpps | Cmpsd | Cmpss, [source, target, test]) => [target, source, test].into_iter().collect(),
             (Imul, [factor @ Operand::Int(_), target]) => [target, target, factor].into_iter().collect(),
             (Blendvpd | Blendvps | Pblendvb | Sha256rnds2, [X0, rest @ ..]) if rest.len() == 2 => {
@@ -110,7 +112,6 @@ impl Encoder {
 /// Fills in a form, if the operands fit it.
 fn build(form: &OpCodeInfo, suffixes: Suffixes, operands: &Order) -> Option<Instruction> {
     use Mnemonic::*;
-    const F0: &Operand = &Operand::Reg(Reg::Exact(Register::ST0));
     let kinds = form.op_kinds();
     let mut instruction = Instruction::default();
     instruction.set_code(form.code());
@@ -122,9 +123,9 @@ fn build(form: &OpCodeInfo, suffixes: Suffixes, operands: &Order) -> Option<Inst
             instruction.set_op_mask(mask.among(Register::K1, 7)?);
             1..2
         }
-        [_, F0] | [F0, _] if matches!(form.mnemonic(), Fcompp | Fucompp) => 0..2,
-        [_, F0] if matches!(form.mnemonic(), Fst | Fstp | Fist | Fistp | Fbstp | Fxch) => 1..2,
-        [F0, _] if !matches!(form.mnemonic(), Fst | Fstp | Fist | Fistp | Fbstp) && is_x87(form) => 0..1,
+        [_, &F0] | [&F0, _] if matches!(form.mnemonic(), Fcompp | Fucompp) => 0..2,
+        [_, &F0] if matches!(form.mnemonic(), Fst | Fstp | Fist | Fistp | Fbstp) => 1..2,
+        [&F0, _] if !matches!(form.mnemonic(), Fst | Fstp | Fist | Fistp | Fbstp) && is_x87(form) => 0..1,
         _ => return None,
     };
     let mut written = operands[..unlisted.start].iter().chain(&operands[unlisted.end..]);
@@ -248,14 +249,6 @@ fn set_immediate(instruction: &mut Instruction, form: &OpCodeInfo, index: u32, v
         Kind::imm8sex64 if i8::try_from(value).is_ok() => (OpKind::Immediate8to64, value),
         Kind::imm16 => (OpKind::Immediate16, value),
         Kind::imm32 => (OpKind::Immediate32, value),
-        // A register can take the value unchanged, by the form with 64 bits.
-        Kind::imm32sex64
-            if value > i32::MAX.into()
-                && form.mnemonic() == Mnemonic::Mov
-                && instruction.op0_kind() == OpKind::Register =>
-        {
-            return None;
-        }
         Kind::imm32sex64 => (OpKind::Immediate32to64, value),
         _ => return None,
     };

@@ -134,7 +134,7 @@ impl Assembler {
         let (sym, flags) = self.definition(cursor)?;
         let locals_size = cursor.factor()?.max(0);
         let args_size = cursor.eat(b'-').then(|| cursor.factor()).transpose()?;
-        if locals_size >= MAX_SIZE || args_size.is_some_and(|size| !(0..MAX_SIZE).contains(&size)) {
+        if locals_size > MAX_SIZE || args_size.is_some_and(|size| !(0..MAX_SIZE).contains(&size)) {
             return Err("stack frame too large".into());
         } else if locals_size % 8 != 0 {
             return Err(format!("unaligned stack size {locals_size}"));

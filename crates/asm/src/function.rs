@@ -331,7 +331,8 @@ impl Builder<'_> {
         let is_movq = name == name!("MOVQ") || name == name!("MOVD");
         match operands[..] {
             [Operand::Reg(Reg::Tls), Operand::Reg(Reg::General(_))] if is_movq => return Some(()),
-            [Operand::Int(0..=0xffff_ffff), Operand::Reg(Reg::General(_))] if is_movq => name = name!("MOVL"),
+            // Smaller constants keep their long form, by which debuggers recognise the return from a signal handler.
+            [Operand::Int(0x8000_0000..=0xffff_ffff), Operand::Reg(Reg::General(_))] if is_movq => name = name!("MOVL"),
             [Operand::Address(memory), _] if is_movq || name == name!("MOVL") => {
                 (name, operands[0]) = (if is_movq { name!("LEAQ") } else { name!("LEAL") }, Operand::Memory(memory));
             }

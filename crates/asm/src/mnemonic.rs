@@ -82,7 +82,7 @@ const RENAMES: &str = "\
 /// The forms of 64-bit mode, by Intel's mnemonic in upper case.
 static INTEL: LazyLock<FxHashMap<String, Vec<&'static OpCodeInfo>>> = LazyLock::new(|| {
     let mut forms = vec![Vec::new(); Mnemonic::values().len()];
-    for form in Code::values().map(Code::op_code).filter(|form| form.is_instruction() && form.mode64()) {
+    for form in Code::values().map(Code::op_code).filter(|form| is_current(form)) {
         // Moves to and from a 64-bit address have no syntax, and the x87's state has only its larger layout.
         let is_small_state = matches!(x87_size(form), 14 | 94);
         if !form.op_kinds().contains(&Kind::mem_offs) && !is_small_state {
@@ -92,6 +92,11 @@ static INTEL: LazyLock<FxHashMap<String, Vec<&'static OpCodeInfo>>> = LazyLock::
     let named = Mnemonic::values().zip(forms).filter(|(_, forms)| !forms.is_empty());
     named.map(|(mnemonic, forms)| (format!("{mnemonic:?}").to_ascii_uppercase(), forms)).collect()
 });
+
+/// Leaves out the forms of other modes, and of processors such as Xeon Phi, which a decoder must be told about.
+fn is_current(form: &OpCodeInfo) -> bool {
+    form.is_instruction() && form.mode64() && form.decoder_option() == 0
+}
 
 /// The size in bytes of an x87 instruction's memory operand, or 0.
 fn x87_size(form: &OpCodeInfo) -> u32 {

@@ -1,0 +1,4 @@
+mod common;
+mod encodings;
+mod files;
+mod like_go;
