@@ -9,7 +9,7 @@ use crate::operand::{Base, Memory, Operand, Operands};
 use crate::register::Reg;
 use gallop_base::{Diagnostic, Name, Pos, name};
 use gallop_object::{Class, Fact, FuncInfo, PcTable, Reloc, RelocKind, Section, Sym, Symbol};
-use iced_x86::Mnemonic;
+use iced_x86::{Mnemonic, Register};
 use rustc_hash::FxHashMap;
 
 /// A frame of up to this size fits in the guard area, and one beyond the second might make the address wrap around.
@@ -217,16 +217,6 @@ impl Builder<'_> {
             (Meaning::Nothing, _) => {}
             (Meaning::Bytes(bytes), []) => self.bytes(bytes),
             (&Meaning::Literal(size), [Operand::Int(value)]) => self.bytes(&value.to_le_bytes()[..size]),
-            (
-                &Meaning::Literal(size @ 4..),
-                &[Operand::Address(Memory { base: Base::Sym(target), offset, index: None })],
-            ) => {
-                let kind = if size == 8 { RelocKind::Addr } else { RelocKind::Addr32 };
-                self.encoded(Encoded {
-                    bytes: [0; 8][..size].into(),
-                    reloc: Some(Reloc { offset: 0, kind, target, addend: offset }),
-                });
-            }
             (Meaning::Branch { short, long }, [target]) => self.branch((short, long), self.target(index, target)?),
             (Meaning::Jump, [target]) => self.transfer(index, target, false)?,
             (Meaning::Call, [target]) => self.transfer(index, target, true)?,
@@ -335,6 +325,10 @@ impl Builder<'_> {
             [Operand::Int(0x8000_0000..=0xffff_ffff), Operand::Reg(Reg::General(_))] if is_movq => name = name!("MOVL"),
             [Operand::Address(memory), _] if is_movq || name == name!("MOVL") => {
                 (name, operands[0]) = (if is_movq { name!("LEAQ") } else { name!("LEAL") }, Operand::Memory(memory));
+            }
+            // Reading a segment register clears the upper bits.
+            [Operand::Reg(from), Operand::Reg(_)] if name == name!("MOVW") && from.among(Register::ES, 6).is_some() => {
+                name = name!("MOVL");
             }
             [Operand::Float(value), _] => {
                 let constant = match name.as_bytes() {

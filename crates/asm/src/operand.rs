@@ -198,7 +198,7 @@ impl<'a> Cursor<'a> {
             } else if memory.base == Base::None {
                 memory.base = Base::Reg(reg);
             } else {
-                memory.index = Some((reg, 1));
+                return Err("an index needs a scale".into());
             }
             self.expect(b')')?;
         }

@@ -155,6 +155,11 @@ fn buckets(text: &Region) -> Vec<u8> {
     table
 }
 
+/// The name of a function that is local to an assembly file, as it is written there. The runtime knows some by it.
+fn without_file(name: Name) -> Name {
+    name.as_str().rsplit_once("<>").map_or(name, |(_, written)| Name::new(written))
+}
+
 /// `items` up to the last that is present.
 fn trimmed(items: &[Option<u32>]) -> &[Option<u32>] {
     &items[..items.iter().rposition(Option::is_some).map_or(0, |last| last + 1)]
@@ -197,7 +202,7 @@ impl<'a> Builder<'a> {
         let flags = u8::from(func.top_frame) | u8::from(func.writes_sp) << 1 | u8::from(func.assembly) << 2;
         let words = [
             member.offset as u32,
-            self.names.add(name),
+            self.names.add(if func.assembly { without_file(name) } else { name }),
             func.args_size.unwrap_or(UNKNOWN_ARGS_SIZE),
             func.deferreturn,
             sp_delta,

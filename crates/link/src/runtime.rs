@@ -175,3 +175,22 @@ pub fn module(layout: &Layout, pclntab: &Pclntab, gcbss_offset: u64, config: &Co
     set("hasmain", &[1])?;
     Ok(table)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::layout::Member;
+    use gallop_object::Symbol;
+
+    #[test]
+    fn a_gc_program_has_literal_runs_and_repeats() {
+        let mut symbol = Symbol::new(Sym::plain("v"), Section::Data, Vec::new());
+        [0, 8001].into_iter().for_each(|word| symbol.pointers.set(word));
+        let region =
+            Region { size: 8 * 8003, members: vec![Member { symbol: &symbol, offset: 8 }], ..Region::default() };
+        // 120 bits; then the last 8 of them 985 times; then 3 more.
+        let expected = [&[120, 2][..], &[0; 14], &[0x88, 0xd9, 0x07], &[3, 0b100, 0]].concat();
+        assert_eq!(gc_program(&region), expected);
+        assert_eq!(gc_program(&Region::default()), [0]);
+    }
+}

@@ -28,7 +28,11 @@ fn instructions_mean_what_they_do_to_go() {
                 (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok()).collect()
             };
             let expected: Vec<Vec<u8>> = comment.split_whitespace().filter_map(bytes).collect();
-            let code = if instruction.trim().starts_with("CALL") { code(symbol).split_last().unwrap().1 } else { code(symbol) };
+            let code = if instruction.trim().starts_with("CALL") {
+                code(symbol).split_last().unwrap().1
+            } else {
+                code(symbol)
+            };
             count += 1;
             if !expected.iter().any(|bytes| bytes == code || meaning(bytes) == meaning(code)) {
                 wrong.push(format!("{instruction}: {code:02x?}, not{comment}"));
@@ -45,6 +49,6 @@ fn what_go_refuses_is_refused() {
     let accepted = cases.iter().filter(|case| assemble_text(&format!("TEXT f(SB),$0; {case}")).is_ok());
     assert!(cases.len() > 100);
     // The machine has these, and their meaning is plain.
-    let extras = ["MOVL\tfoo<>(SB)(AX), AX", "EXTRACTPS $4, X2, (BX)", "EXTRACTPS $-1, X2, (BX)"];
+    let extras = ["EXTRACTPS $4, X2, (BX)", "EXTRACTPS $-1, X2, (BX)"];
     assert_eq!(Vec::from_iter(accepted.copied()), extras);
 }

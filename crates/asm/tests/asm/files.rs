@@ -25,7 +25,9 @@ fn tables_follow_the_stack_pointer_and_the_lines() {
 
 #[test]
 fn only_a_plain_write_to_sp_is_flagged() {
-    for (instruction, expected) in [("MOVQ AX, SP", true), ("CMPQ AX, SP", false), ("NOP SP", false), ("ADJSP $8", false)] {
+    for (instruction, expected) in
+        [("MOVQ AX, SP", true), ("CMPQ AX, SP", false), ("NOP SP", false), ("ADJSP $8", false)]
+    {
         let symbols = assemble_text(&format!("TEXT f<ABIInternal>(SB),4,$0; {instruction}")).unwrap();
         assert_eq!((symbols[0].sym, symbols[0].func.as_ref().unwrap().writes_sp), (Sym::internal("f"), expected));
     }
@@ -37,7 +39,10 @@ fn macros_work_in_a_file_with_bom_and_crlf() {
         #ifdef GOOS_linux\n#ifndef const_n\nwrong 1x\n#else\nD(0, (const_n<<1|1))\n#endif\n#endif\nD(2, 'a')\n\
         DATA t<>+3(SB)/3, $\"\\x01b\"\nGLOBL t<>(SB), RODATA|NOPTR, $24";
     let [symbol] = &assemble_text(&text.replace('\n', "\r\n")).unwrap()[..] else { panic!() };
-    assert_eq!((symbol.sym, symbol.section, symbol.size, symbol.align), (Sym::plain("p.a.s<>t"), Section::ReadOnly, 24, 16));
+    assert_eq!(
+        (symbol.sym, symbol.section, symbol.size, symbol.align),
+        (Sym::plain("p.a.s<>t"), Section::ReadOnly, 24, 16)
+    );
     assert_eq!(code(symbol), b"\x0f\0a\x01b\0");
 }
 
