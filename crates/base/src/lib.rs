@@ -3,6 +3,7 @@
 //! Names and files live in tables for the whole process and are never freed. Their numbers depend on thread timing,
 //! so they may be compared for equality and hashed, but must never decide an order or reach the output.
 
+pub mod crash;
 mod diagnostic;
 mod memo;
 mod name;

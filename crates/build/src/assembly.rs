@@ -1,0 +1,79 @@
+//! Assembles a program's `.s` files, answering for `go_asm.h` from the checked packages.
+
+use crate::Checked;
+use gallop_base::timing::{Phase, time};
+use gallop_base::{Diagnostic, Name};
+use gallop_go_types::{Object, Package, Type};
+use gallop_load::{Goroot, Program};
+use gallop_object::Symbol;
+use rayon::prelude::*;
+use std::path::Path;
+
+const DEFINES: [&str; 8] = [
+    "GOOS_linux",
+    "GOARCH_amd64",
+    "GOAMD64_v1",
+    "GOEXPERIMENT_regabiwrappers",
+    "GOEXPERIMENT_regabiargs",
+    "GOEXPERIMENT_dwarf5",
+    "GOEXPERIMENT_greenteagc",
+    "GOEXPERIMENT_randomizedheapbase64",
+];
+
+pub fn assemble(
+    goroot: &Goroot,
+    program: &Program,
+    checked: &Checked,
+    members: &[usize],
+) -> Result<Vec<Symbol>, Vec<Diagnostic>> {
+    let include_dirs = &[Path::new(&goroot.dir).join("pkg/include")];
+    let files: Vec<_> = members
+        .iter()
+        .flat_map(|&index| program.packages[index].asm_files.iter().map(move |file| (index, file)))
+        .collect();
+    let assemble_file = |(index, file): (usize, &String)| {
+        let package = checked.packages[index];
+        let config = gallop_asm::Config {
+            package_prefix: &gallop_go_ir::names::prefix(package),
+            include_dirs,
+            defines: &DEFINES,
+            allow_abi: package.config.std,
+            go_macro: &|name| go_macro(package, name),
+        };
+        time(Phase::Assemble, || gallop_asm::assemble(file, &config))
+    };
+    let (mut symbols, mut errors) = (Vec::new(), Vec::new());
+    for result in files.into_par_iter().map(assemble_file).collect::<Vec<_>>() {
+        match result {
+            Ok(more) => symbols.extend(more),
+            Err(more) => errors.extend(more),
+        }
+    }
+    if errors.is_empty() { Ok(symbols) } else { Err(errors) }
+}
+
+pub fn integer_constant(package: &Package, name: &str) -> Option<i128> {
+    let Object::Const(constant) = package.lookup(Name::new(name))? else { return None };
+    let value = constant.value()?;
+    value.as_integer().or(value.as_bool().map(i128::from))
+}
+
+pub fn field_offset(ty: Type, name: &str) -> Option<u64> {
+    let index = ty.as_struct()?.iter().position(|field| field.name.as_str() == name)?;
+    Some(ty.field_offsets()[index])
+}
+
+/// `const_N`, `T__size` or `T_field`.
+fn go_macro(package: &Package, name: &str) -> Option<String> {
+    if let Some(value) = name.strip_prefix("const_").and_then(|name| integer_constant(package, name)) {
+        return Some(value.to_string());
+    }
+    let of_struct = |(at, _)| match package.lookup(Name::new(&name[..at]))? {
+        Object::Type(decl) if !decl.is_generic() => match &name[at + 1..] {
+            "_size" => decl.ty().as_struct().map(|_| decl.ty().size()),
+            field => field_offset(decl.ty(), field),
+        },
+        _ => None,
+    };
+    name.match_indices('_').find_map(of_struct).map(|number| number.to_string())
+}

@@ -1,0 +1,45 @@
+//! Finds the files of `//go:embed` variables, and makes their symbols.
+
+use gallop_base::Diagnostic;
+use gallop_embed::File;
+use gallop_go_lower::{Context, Embedded};
+use gallop_go_types::{Package, Var};
+use gallop_object::Symbol;
+use std::path::Path;
+
+pub struct EmbeddedVar {
+    var: &'static Var,
+    files: Vec<File>,
+}
+
+fn is_file_system(var: &'static Var) -> bool {
+    var.ty().as_struct().is_some()
+}
+
+pub fn resolve(loaded: &gallop_load::Package, package: &Package, errors: &mut Vec<Diagnostic>) -> Vec<EmbeddedVar> {
+    let mut resolved = Vec::new();
+    for var in package.vars().filter(|var| !var.embeds.is_empty()) {
+        let patterns = var.embeds.iter().map(|embed| (embed.pattern.as_bytes(), embed.pos));
+        match gallop_embed::resolve(Path::new(&loaded.dir), patterns) {
+            Ok(files) if files.len() > 1 && !is_file_system(var) => {
+                errors
+                    .push(Diagnostic::new(var.pos, format!("invalid go:embed: multiple files for type {}", var.ty())));
+            }
+            Ok(files) => resolved.push(EmbeddedVar { var, files }),
+            Err(error) => errors.push(error),
+        }
+    }
+    resolved
+}
+
+pub fn symbols(cx: &Context, vars: &[EmbeddedVar]) -> Vec<Symbol> {
+    let define = |EmbeddedVar { var, files }: &EmbeddedVar| {
+        let entries = if is_file_system(var) { gallop_embed::fs_entries(files) } else { vec![("", files.first())] };
+        let entry = |(name, file): (&str, Option<&File>)| Embedded {
+            name: name.to_owned(),
+            file: file.map(|file| (file.path.clone(), file.size)),
+        };
+        cx.embed(var, &entries.into_iter().map(entry).collect::<Vec<_>>())
+    };
+    vars.iter().flat_map(define).collect()
+}

@@ -1,0 +1,259 @@
+//! Calls: finding the callee, and inlining it.
+
+use super::closure::Scope;
+use super::{Exit, Expander, Frame, Locals, Nodes, checked_body};
+use crate::TypeExt;
+use crate::{InlinedCall, cost};
+use gallop_base::{Name, Pos, name};
+use gallop_go_types::tree::{Body, FuncId, Local, NodeId, Op};
+use gallop_go_types::{FuncRef, MethodKey, Type, TypeKind};
+
+/// A function of more nodes than this takes in only the smallest callees.
+const BIG_FUNCTION: usize = 8000;
+const BIG_FUNCTION_BUDGET: u32 = 20;
+const MAX_DEPTH: u32 = 24;
+
+/// What a call goes to. A receiver is the first argument.
+#[derive(Clone, Copy)]
+pub(super) enum Callee {
+    Func(FuncRef),
+    Method(MethodKey),
+    Value(NodeId),
+}
+
+/// A call's node and, if it was inlined, the variables that hold its results.
+pub(super) type Called = (NodeId, Option<Locals>);
+
+impl Expander<'_> {
+    pub(super) fn copy_call(&mut self, id: NodeId) -> Called {
+        let node = &self.source().tree[id];
+        let (callee, args) = self.copy_operands(id);
+        self.call(callee, args, self.subst(node.ty), node.pos)
+    }
+
+    pub(super) fn copy_operands(&mut self, call: NodeId) -> (Callee, Nodes) {
+        let tree = &self.source().tree;
+        let (&target, sources) = tree.kids(call).split_first().expect("a call has a callee");
+        let mut args = Nodes::new();
+        let (callee, name) = match tree[target].op {
+            Op::Func(func) => (Callee::Func(self.frames[self.frame].subst.apply_func(func)), func.func().name),
+            Op::Method(key) => {
+                let receiver = self.copy(tree.kids(target)[0]);
+                let (receiver, callee) = self.method_callee(receiver, key, tree[target].pos);
+                args.push(receiver);
+                (callee, key.name())
+            }
+            _ => (Callee::Value(self.copy(target)), Name::EMPTY),
+        };
+        args.extend(sources.iter().map(|&source| self.copy(source)));
+        self.note_reflection(name, tree[target].ty, args.last().copied());
+        (callee, args)
+    }
+
+    /// Resolves a method as far as the receiver's type, or the value that it is known to hold, allows.
+    pub(super) fn method_callee(&mut self, mut receiver: NodeId, key: MethodKey, pos: Pos) -> (NodeId, Callee) {
+        let origin = self.out.origin(receiver);
+        if self.out.tree[origin].op == Op::Convert && self.ty(origin).is_interface() {
+            let concrete = self.ty(self.out.tree.kids(origin)[0]);
+            // A wrapper would fail in its own way on a nil pointer.
+            if let crate::Source::Declared(_) = self.program.method(concrete, key).source {
+                receiver = self.add(Op::Assert, concrete, pos, &[receiver]);
+            }
+        }
+        let (receiver, func) = self.select_method(receiver, key, pos);
+        (receiver, func.map_or(Callee::Method(key), Callee::Func))
+    }
+
+    /// Notes a use of reflect's `Method` or `MethodByName`, or of a method like them, since those can reach methods
+    /// that nothing else names.
+    pub(super) fn note_reflection(&mut self, name: Name, signature: Type, last_arg: Option<NodeId>) {
+        let is_lookup = |name| name == name!("Method") || name == name!("MethodByName");
+        if !is_lookup(name) {
+            return;
+        }
+        let is_reflect = |package: &gallop_go_types::Package| package.path == name!("reflect");
+        let result = self.subst(signature).signature().results.first().map(|result| result.kind());
+        let Some(TypeKind::Named(result)) = result else { return };
+        let is_implementation =
+            self.frames[self.frame].func.is_some_and(|func| is_reflect(func.package) && is_lookup(func.name));
+        if result.decl.package.is_some_and(is_reflect) && !is_implementation {
+            let constant = last_arg.map(|arg| self.out.tree[arg].op);
+            self.out.reflected.push(if let Some(Op::String(name)) = constant { Some(name) } else { None });
+        }
+    }
+
+    pub(super) fn call(&mut self, callee: Callee, mut args: Nodes, ty: Type, pos: Pos) -> Called {
+        let target = match callee {
+            Callee::Func(func) => {
+                if let Some(inlined) = self.inline_func(func, &args, ty, pos) {
+                    return inlined;
+                }
+                self.add(Op::Func(func), func.signature(), pos, &[])
+            }
+            Callee::Method(key) => {
+                let receiver = args.remove(0);
+                let signature = self.ty(receiver).method(key).expect("the checker found this method").signature;
+                self.add(Op::Method(key), signature, pos, &[receiver])
+            }
+            Callee::Value(value) => match self.out.tree[self.out.origin(value)].op {
+                Op::Func(func) => {
+                    let called = self.call(Callee::Func(func), args, ty, pos);
+                    return self.after(value, called, pos);
+                }
+                Op::Closure(closure) => {
+                    if let Some(inlined) = self.inline_closure(closure, value, &args, ty, pos) {
+                        self.out.routines[closure].uses -= 1;
+                        return self.after(value, inlined, pos);
+                    }
+                    self.out.routines[closure].calls += 1;
+                    value
+                }
+                // A method value must not be taken for a dynamic call.
+                Op::Method(_) => self.add(Op::Seq, self.ty(value), pos, &[value]),
+                _ => value,
+            },
+        };
+        args.insert(0, target);
+        (self.add(Op::Call, ty, pos, &args), None)
+    }
+
+    /// Puts the effects of a callee expression, whose value is not needed, before the call.
+    fn after(&mut self, callee: NodeId, (call, results): Called, pos: Pos) -> Called {
+        if matches!(self.out.tree[callee].op, Op::Local(_) | Op::Closure(_) | Op::Func(_)) {
+            return (call, results);
+        }
+        (self.add(Op::Seq, self.ty(call), pos, &[callee, call]), results)
+    }
+
+    pub(super) fn call_runtime(&mut self, name: Name, args: &[NodeId], pos: Pos) -> NodeId {
+        let func = self.program.runtime_func(name);
+        let ty = func.signature().signature().results.first().copied().unwrap_or(Type::void());
+        let mut kids = Nodes::from_slice(args);
+        kids.insert(0, self.add(Op::Func(func), func.signature(), pos, &[]));
+        self.add(Op::Call, ty, pos, &kids)
+    }
+
+    pub(super) fn unpack_call(&mut self, sources: &[NodeId], pos: Pos) -> NodeId {
+        let (&call, targets) = sources.split_last().expect("an unpacking has a source");
+        let called = self.copy_call(call);
+        let targets = self.copy_all(targets);
+        self.unpack(targets, called, pos)
+    }
+
+    pub(super) fn unpack(&mut self, mut kids: Nodes, (call, results): Called, pos: Pos) -> NodeId {
+        let statements = match results {
+            Some(results) => {
+                kids.extend(results.iter().map(|&result| self.read(result, pos)));
+                [call, self.assign(&kids, pos)]
+            }
+            None if self.out.tree[call].op == Op::Seq => {
+                let &[callee, call] = self.out.tree.kids(call) else { unreachable!("made by `after`") };
+                [callee, self.unpack(kids, (call, None), pos)]
+            }
+            None => {
+                kids.push(call);
+                return self.stmt(Op::Unpack, pos, &kids);
+            }
+        };
+        self.stmt(Op::Block, pos, &statements)
+    }
+
+    /// Whether a body of this cost may be inlined here.
+    pub(super) fn admits(&self, body: &Body, root: NodeId, cost: u32) -> bool {
+        let mut callers =
+            std::iter::successors(Some(&self.frames[self.frame]), |frame| frame.caller.map(|at| &self.frames[at]));
+        self.frames[self.frame].depth < MAX_DEPTH
+            && (cost <= BIG_FUNCTION_BUDGET || self.out.tree.nodes().len() < BIG_FUNCTION)
+            && !callers.any(|frame| std::ptr::eq(frame.body, body) && frame.root == Some(root))
+    }
+
+    fn inline_func(&mut self, func: FuncRef, args: &[NodeId], ty: Type, pos: Pos) -> Option<Called> {
+        let unit = self.program.declared(func);
+        let cost = cost::of_unit(self.program, unit);
+        if cost > cost::BUDGET {
+            return None;
+        }
+        let body = func.func().body();
+        let top = &checked_body(func.func()).funcs[FuncId::TOP];
+        if !self.admits(body, top.body, cost) {
+            return None;
+        }
+        let frame = Frame {
+            body,
+            subst: func.subst(),
+            func: Some(func.func()),
+            root: Some(top.body),
+            lexical: None,
+            caller: Some(self.frame),
+            depth: self.frames[self.frame].depth + 1,
+            scope: self.push_scope(Scope::inlined(func.func().name)),
+            exit: Exit::Return(Locals::new()),
+        };
+        let info = InlinedCall { name: unit.name(), start: top.pos, wrapper: false };
+        Some(self.within(frame, |this| this.inline_literal(FuncId::TOP, info, args, ty, pos)))
+    }
+
+    /// Inlines a function of the current frame's body.
+    pub(super) fn inline_literal(
+        &mut self,
+        literal: FuncId,
+        info: InlinedCall,
+        args: &[NodeId],
+        ty: Type,
+        pos: Pos,
+    ) -> Called {
+        let body = self.source();
+        let source = &body.funcs[literal];
+        let params: Nodes = source.params.iter().map(|&param| self.declare_node(param, pos)).collect();
+        let results: Locals = source.results.iter().map(|&result| self.declare(result)).collect();
+        let unnamed = source.results.iter().all(|&result| body.locals[result].name == Name::EMPTY);
+        let last = body.tree.kids(source.body).last().filter(|&&last| body.tree[last].op == Op::Return);
+        let tail = unnamed
+            && count_returns(body, source.body) == usize::from(last.is_some())
+            && (last.is_some() || results.is_empty());
+        self.inline(params, args, results, tail, info, ty, pos, |this, exit| {
+            this.frames[this.frame].exit = exit;
+            this.copy(source.body)
+        })
+    }
+
+    fn declare_node(&mut self, source: Local, pos: Pos) -> NodeId {
+        let local = self.declare(source);
+        self.declaration(local, pos)
+    }
+
+    /// Binds the arguments, runs the body that `copy` makes, and yields the result.
+    #[expect(clippy::too_many_arguments)]
+    pub(super) fn inline(
+        &mut self,
+        mut params: Nodes,
+        args: &[NodeId],
+        results: Locals,
+        tail: bool,
+        info: InlinedCall,
+        ty: Type,
+        pos: Pos,
+        copy: impl FnOnce(&mut Self, Exit) -> NodeId,
+    ) -> Called {
+        params.extend_from_slice(args);
+        let mut kids = Nodes::from_slice(&[self.assign(&params, pos)]);
+        let op = Op::Inlined(self.out.inlined.len() as u32);
+        self.out.inlined.push(info);
+        if tail {
+            let body = copy(self, Exit::Tail(results.clone()));
+            kids.push(self.stmt(op, pos, &[body]));
+        } else {
+            let end = self.out.labels.push(false);
+            kids.extend(results.iter().map(|&result| self.declaration(result, pos)));
+            let body = copy(self, Exit::Inlined(results.clone(), end));
+            kids.extend([self.stmt(op, pos, &[body]), self.stmt(Op::Label(end), pos, &[])]);
+        }
+        kids.push(if let [result] = results[..] { self.read(result, pos) } else { self.nop() });
+        (self.add(Op::Seq, ty, pos, &kids), Some(results))
+    }
+}
+
+fn count_returns(body: &Body, id: NodeId) -> usize {
+    let nested: usize = body.tree.kids(id).iter().map(|&kid| count_returns(body, kid)).sum();
+    nested + usize::from(body.tree[id].op == Op::Return)
+}

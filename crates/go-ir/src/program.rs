@@ -1,0 +1,225 @@
+//! The functions of a program, and the order in which they are analysed.
+//!
+//! Escape analysis of a function needs the summaries of the functions that it passes pointers to. Any thread that wants
+//! a function walks those calls depth first and analyses each finished cycle. Summaries are the least solution for the
+//! cycle, so it does not matter which thread gets there first or where it enters.
+
+use crate::cost::Cost;
+use crate::escape::{self, Summary};
+use crate::{Function, Intrinsic, expand, names};
+use gallop_base::crash::working_on;
+use gallop_base::timing::{Phase, time};
+use gallop_base::{Memo, Name, leak};
+use gallop_go_types::tree::{FuncId, Op};
+use gallop_go_types::{Func, FuncRef, MethodKey, MethodTarget, Object, Package, Pragmas, Type};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// Where a function's code comes from.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Source {
+    Declared(FuncRef),
+    /// A method that a type has by promotion or through a pointer.
+    Wrapper(Type, MethodKey),
+    /// The code of the method value `x.M`, for `x` of this type.
+    Bound(Type, MethodKey),
+    /// Runs these initialisers of a package, in this order.
+    Init(&'static Package, &'static [usize]),
+    /// A function literal in the initialiser with this index.
+    Literal(&'static Package, usize, FuncId),
+}
+
+pub struct Unit {
+    pub source: Source,
+    pub intrinsic: Option<Intrinsic>,
+    name: OnceLock<Name>,
+    pub(crate) cost: OnceLock<Cost>,
+    /// The functions whose summaries it needs; set by expansion.
+    callees: OnceLock<Vec<&'static Unit>>,
+    function: Mutex<Option<Box<Function>>>,
+    summary: OnceLock<Summary>,
+}
+
+impl Unit {
+    /// The name in the source, before any `//go:linkname`.
+    pub fn name(&self) -> Name {
+        *self.name.get_or_init(|| names::function(self.source))
+    }
+
+    pub fn declaration(&self) -> Option<&'static Func> {
+        if let Source::Declared(func) = self.source { Some(func.func()) } else { None }
+    }
+
+    pub fn package(&self) -> Option<&'static Package> {
+        match self.source {
+            Source::Declared(func) => Some(func.func().package),
+            Source::Init(package, _) | Source::Literal(package, ..) => Some(package),
+            Source::Wrapper(..) | Source::Bound(..) => None,
+        }
+    }
+
+    pub fn has(&self, pragma: Pragmas) -> bool {
+        self.declaration().is_some_and(|func| func.pragmas.has(pragma))
+    }
+
+    /// Whether the pointers behind `uintptr(p)` arguments must stay alive during a call.
+    pub fn keeps_uintptrs_alive(&self) -> bool {
+        self.has(Pragmas::UINTPTR_KEEPALIVE)
+            || self.has(Pragmas::UINTPTR_ESCAPES)
+            || self.declaration().is_some_and(|func| !func.has_body)
+    }
+
+    fn key(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+}
+
+/// The packages that run with the world stopped or without a processor: they must not allocate unasked, and cannot be
+/// preempted between instructions.
+pub fn is_runtime_package(package: &Package) -> bool {
+    const INTERNAL: &str = "abi bytealg byteorder chacha8rand coverage/rtcov cpu goarch godebugs goexperiment goos \
+        profilerecord strconv stringslite runtime/atomic runtime/cgroup runtime/exithook runtime/gc runtime/gc/scan \
+        runtime/maps runtime/math runtime/sys runtime/syscall/linux";
+    let path = package.path.as_str();
+    let listed = |rest| INTERNAL.split_ascii_whitespace().any(|name| name == rest);
+    package.config.std && (path == "runtime" || path.strip_prefix("internal/").is_some_and(listed))
+}
+
+pub struct Program {
+    pub runtime: &'static Package,
+    units: Memo<Source, &'static Unit>,
+}
+
+impl Program {
+    pub fn new(runtime: &'static Package) -> Program {
+        Program { runtime, units: Memo::new() }
+    }
+
+    pub fn unit(&self, source: Source) -> &'static Unit {
+        self.units.get_or_insert_with(source, || {
+            leak(Unit {
+                source,
+                intrinsic: if let Source::Declared(func) = source { Intrinsic::of(func.func()) } else { None },
+                name: OnceLock::new(),
+                cost: OnceLock::new(),
+                callees: OnceLock::new(),
+                function: Mutex::new(None),
+                summary: OnceLock::new(),
+            })
+        })
+    }
+
+    pub fn declared(&self, func: FuncRef) -> &'static Unit {
+        self.unit(Source::Declared(func))
+    }
+
+    /// The function for a method of `receiver` that takes exactly that type.
+    pub fn method(&self, receiver: Type, key: MethodKey) -> &'static Unit {
+        match receiver.method(key).map(|method| &method.target) {
+            Some(&MethodTarget::Concrete(func)) if func.receiver() == Some(receiver) => self.declared(func),
+            _ => self.unit(Source::Wrapper(receiver, key)),
+        }
+    }
+
+    pub fn runtime_func(&self, name: Name) -> FuncRef {
+        match self.runtime.lookup(name) {
+            Some(Object::Func(func)) => FuncRef::new(func, &[]),
+            _ => panic!("the runtime has no function {name}"),
+        }
+    }
+
+    /// Hands over a unit's finished function. It must have a body, and can be taken once.
+    pub fn take(&self, unit: &'static Unit) -> Box<Function> {
+        if unit.summary.get().is_none() {
+            Search { program: self, order: FxHashMap::default(), stack: Vec::new() }.visit(unit);
+        }
+        unit.function.lock().take().expect("a function is lowered once")
+    }
+
+    fn callees(&self, unit: &'static Unit) -> &'static [&'static Unit] {
+        unit.callees.get_or_init(|| {
+            let function = Box::new(working_on(unit.name(), || time(Phase::Inline, || expand::expand(self, unit))));
+            let mut callees = Vec::new();
+            for node in function.tree.nodes().values() {
+                if let Op::Func(func) | Op::MethodValue(func) = node.op
+                    && escape::needs_summary(func)
+                {
+                    callees.push(self.declared(func));
+                }
+            }
+            *unit.function.lock() = Some(function);
+            callees
+        })
+    }
+
+    /// Analyses functions that call each other. Another thread may have seen a larger cycle and be publishing it.
+    fn analyse(&self, cycle: &mut [&'static Unit]) {
+        cycle.sort_unstable_by_key(|unit| unit.key());
+        let mut members: Vec<_> = cycle.iter().map(|&unit| (unit, unit.function.lock())).collect();
+        members.retain(|(unit, _)| unit.summary.get().is_none());
+        let index: FxHashMap<usize, usize> = members.iter().enumerate().map(|(i, (unit, _))| (unit.key(), i)).collect();
+        let mut callers = vec![Vec::new(); members.len()];
+        for (caller, (unit, _)) in members.iter().enumerate() {
+            for &callee in self.callees(unit).iter().filter_map(|callee| index.get(&callee.key())) {
+                callers[callee].push(caller);
+            }
+        }
+        let mut summaries = vec![Summary::default(); members.len()];
+        let mut stale = vec![true; members.len()];
+        while stale.contains(&true) {
+            for (i, (unit, function)) in members.iter_mut().enumerate() {
+                if !std::mem::take(&mut stale[i]) {
+                    continue;
+                }
+                let summary_of =
+                    |unit: &'static Unit| unit.summary.get().unwrap_or_else(|| &summaries[index[&unit.key()]]);
+                let summary = working_on(unit.name(), || {
+                    escape::analyse(self, function.as_mut().expect("expanded"), &summary_of)
+                });
+                if summary != summaries[i] {
+                    summaries[i] = summary;
+                    callers[i].iter().for_each(|&caller| stale[caller] = true);
+                }
+            }
+        }
+        for ((unit, _), summary) in members.iter().zip(summaries) {
+            unit.summary.get_or_init(|| summary);
+        }
+    }
+}
+
+/// Tarjan's search for cycles, over the units that have no summary yet.
+struct Search<'a> {
+    program: &'a Program,
+    /// The place on `stack` of each unit that is there.
+    order: FxHashMap<usize, usize>,
+    stack: Vec<&'static Unit>,
+}
+
+impl Search<'_> {
+    /// Returns the lowest place on the stack that `unit` reaches.
+    fn visit(&mut self, unit: &'static Unit) -> usize {
+        static THREADS: AtomicUsize = AtomicUsize::new(0);
+        thread_local!(static THREAD: usize = THREADS.fetch_add(1, Ordering::Relaxed));
+
+        let place = self.stack.len();
+        self.order.insert(unit.key(), place);
+        self.stack.push(unit);
+        let callees = self.program.callees(unit);
+        // Threads start at different callees, so that they do not queue behind each other.
+        let (early, late) = callees.split_at(THREAD.with(|thread| thread * 5 % 8) * callees.len() / 8);
+        let mut lowest = place;
+        for &callee in late.iter().chain(early) {
+            if callee.summary.get().is_none() {
+                lowest = lowest.min(self.order.get(&callee.key()).copied().unwrap_or_else(|| self.visit(callee)));
+            }
+        }
+        if lowest == place {
+            time(Phase::Escape, || self.program.analyse(&mut self.stack[place..]));
+            self.stack.truncate(place);
+        }
+        lowest
+    }
+}

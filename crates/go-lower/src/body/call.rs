@@ -1,0 +1,105 @@
+//! Calls, and the `go` and `defer` statements.
+
+use super::Lower;
+use crate::abi::{Abi, Convention};
+use crate::descriptor::ITAB_METHODS;
+use crate::emit::{Place, Results, field_offset};
+use crate::runtime;
+use gallop_go_ir::{TypeExt, Unit};
+use gallop_go_types::tree::{NodeId, Op};
+use gallop_go_types::{FuncRef, Type};
+use gallop_object::{Fact, PointerMask};
+use gallop_ssa::{Callee, Ty, Value};
+use smallvec::SmallVec;
+
+pub(super) type Args = SmallVec<[Place; 4]>;
+
+impl Lower<'_> {
+    pub(super) fn operands(&mut self, ids: &[NodeId]) -> Args {
+        ids.iter().map(|&id| self.expr(id)).collect()
+    }
+
+    pub(super) fn call_node(&mut self, id: NodeId) -> Results {
+        let (&callee, args) = self.kids(id).split_first().expect("a call has a callee");
+        self.hoist_all(self.kids(id));
+        match self.op(callee) {
+            Op::Func(func) => {
+                let unit = self.cx.program.declared(func);
+                if let Some(intrinsic) = unit.intrinsic {
+                    return self.intrinsic(id, func, intrinsic);
+                }
+                let kept = if unit.keeps_uintptrs_alive() { self.freeze_for_uintptrs(args) } else { Vec::new() };
+                let args = self.operands(args);
+                self.at(id);
+                let results = self.call_unit(func, unit, &args);
+                kept.into_iter().for_each(|pointer| self.b.keep_alive(pointer));
+                results
+            }
+            Op::Method(key) => {
+                let receiver = self.kids(callee)[0];
+                let (methods, receiver) = (self.ty(receiver).methods(), self.expr(receiver));
+                let index = methods.iter().position(|method| method.key == key).expect("the checker found this method");
+                let signature = methods[index].signature;
+                let mut args = self.operands(args);
+                args.insert(0, Place::of(&receiver.parts()[1..]));
+                self.at(id);
+                self.b.nil_check(receiver.parts()[0]);
+                let code = self.b.load(Ty::I64, receiver.parts()[0], ITAB_METHODS as i64 + 8 * index as i64);
+                self.emit
+                    .facts
+                    .push(Fact::CallsMethod { name: key.name(), signature: self.emit.cx.descriptor(signature) });
+                self.call(Callee::Indirect(code), Abi::of(signature, Convention::Interface), &args)
+            }
+            _ => {
+                let (abi, value) = (Abi::of(self.ty(callee), Convention::Registers), self.scalar(callee));
+                let args = self.operands(args);
+                self.at(id);
+                self.call(Callee::Closure(value), abi, &args)
+            }
+        }
+    }
+
+    pub(super) fn call_unit(&mut self, func: FuncRef, unit: &'static Unit, args: &[Place]) -> Results {
+        let sym = self.cx.callee(unit);
+        self.call(Callee::Direct(sym), Abi::of(func.signature(), sym.class().into()), args)
+    }
+
+    /// Evaluates arguments up to their conversions from pointer to `uintptr`, so that no stack can move after those, and
+    /// returns the pointers.
+    fn freeze_for_uintptrs(&mut self, args: &[NodeId]) -> Vec<Value> {
+        let mut pointers = Vec::new();
+        for &arg in args {
+            match (self.op(arg), self.kids(arg)) {
+                (Op::Convert, &[pointer])
+                    if self.ty(arg).is_integer() && self.ty(pointer).under() == Type::UNSAFE_POINTER =>
+                {
+                    self.freeze(pointer);
+                    pointers.push(self.scalar(pointer));
+                }
+                (Op::SliceLit(_) | Op::Element(_), kids) => pointers.extend(self.freeze_for_uintptrs(kids)),
+                _ => self.freeze(arg),
+            }
+        }
+        pointers
+    }
+
+    pub(super) fn go_or_defer(&mut self, id: NodeId) {
+        let kids = self.kids(id);
+        let function = self.evaluate(kids[0]).parts()[0];
+        self.at(id);
+        if let Some(&token) = kids.get(1) {
+            let token = self.expr(token);
+            self.call_runtime(runtime!("deferprocat"), &[function, token.parts()[0], token.parts()[1]], &[]);
+        } else if self.op(id) == Op::Go {
+            self.call_runtime(runtime!("newproc"), &[function], &[]);
+        } else if self.escapes(id) {
+            self.call_runtime(runtime!("deferproc"), &[function], &[]);
+        } else {
+            // The runtime scans and adjusts the records on its list itself.
+            let ty = self.cx.runtime_type("runtime", "_defer");
+            let record = self.raw_temporary(ty.size(), PointerMask::default());
+            self.b.store(record, field_offset(ty, "fn"), function);
+            self.call_runtime(runtime!("deferprocStack"), &[record], &[]);
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The symbols of a program: naming each thing, and defining it when its name is asked for.
+
+use crate::data::Data;
+use crate::resolve::Index;
+use crate::{body, descriptor, helpers, layout, statics};
+use gallop_base::timing::{Phase, time};
+use gallop_base::{Diagnostic, Memo, Name};
+use gallop_go_ir::{Program, Source, Unit, names};
+use gallop_go_types::{Object, Package, Type, Var};
+use gallop_object::{Class, Fact, PointerMask, Section, Sym, Symbol};
+use std::fmt::Write;
+
+/// Past this many bytes of pointers, a type's own descriptor stands in for its shape.
+const MAX_SHAPE: u64 = 4096;
+
+/// What a symbol that gallop has named stands for.
+#[derive(Clone)]
+pub(crate) enum Item {
+    Function(&'static Unit),
+    /// The closure record of a function that captures nothing.
+    FuncValue(Sym),
+    /// A closure record that holds the size of the memory to compare or hash.
+    SizedValue(Sym, u64),
+    Descriptor(Type),
+    Shape(u64, PointerMask),
+    /// A concrete type's methods for an interface.
+    Itab(Type, Type),
+    Equal(Type),
+    Hash(Type),
+    /// The runtime's cache for assertions to an interface, and whether they may fail.
+    AssertCache(Type, bool),
+    /// Zeroed memory: a block of this size, or a word that the runtime fills in.
+    Zeroes(u64),
+}
+
+/// A function that is ready for the optimiser.
+pub struct Lowered {
+    pub func: gallop_ssa::Func,
+    pub facts: Vec<Fact>,
+    pub pos: gallop_base::Pos,
+    /// Marked `//go:nowritebarrier`.
+    pub forbids_barriers: bool,
+}
+
+/// A symbol, with those that only it refers to.
+#[derive(Default)]
+pub struct Definition {
+    pub funcs: Vec<Lowered>,
+    pub data: Vec<Symbol>,
+    pub errors: Vec<Diagnostic>,
+}
+
+pub struct Context {
+    pub(crate) program: Program,
+    pub(crate) index: Index,
+    items: Memo<Sym, Item>,
+    functions: Memo<Source, Sym>,
+    variables: Memo<&'static Var, Sym>,
+    descriptors: Memo<Type, Sym>,
+    shapes: Memo<Type, Sym>,
+    itabs: Memo<(Type, Type), Sym>,
+}
+
+impl Context {
+    /// `packages` is the whole program in a fixed order, and `assembly` every symbol that its assembly defines.
+    pub fn new(packages: &[&'static Package], assembly: impl Iterator<Item = Sym>) -> Context {
+        let index = Index::new(packages, assembly);
+        Context {
+            program: Program::new(index.package("runtime").expect("every program has the runtime")),
+            index,
+            items: Memo::new(),
+            functions: Memo::new(),
+            variables: Memo::new(),
+            descriptors: Memo::new(),
+            shapes: Memo::new(),
+            itabs: Memo::new(),
+        }
+    }
+
+    /// Defines a symbol. The definition is empty if Go code has none.
+    pub fn define(&self, sym: Sym) -> Definition {
+        let mut out = Definition::default();
+        time(Phase::Lower, || match self.items.get(&sym) {
+            Some(item) => self.define_item(sym, item, &mut out),
+            None => self.define_by_name(sym, &mut out),
+        });
+        out
+    }
+
+    fn define_item(&self, sym: Sym, item: Item, out: &mut Definition) {
+        let symbol = match item {
+            Item::Function(unit) => return body::lower(self, unit, sym, out),
+            Item::Equal(ty) => return out.funcs.push(helpers::equal(self, sym, ty)),
+            Item::Hash(ty) => return out.funcs.push(helpers::hash(self, sym, ty)),
+            Item::FuncValue(code) => closure_record(sym, code, None),
+            Item::SizedValue(code, size) => closure_record(sym, code, Some(size)),
+            Item::Descriptor(ty) => descriptor::descriptor(self, sym, ty),
+            Item::Shape(size, pointers) => descriptor::shape(sym, size, &pointers),
+            Item::Itab(ty, interface) => descriptor::itab(self, sym, ty, interface),
+            Item::AssertCache(interface, may_fail) => descriptor::assert_cache(self, sym, interface, may_fail),
+            Item::Zeroes(size) => Data::new(sym, Section::Data, size).finish(),
+        };
+        out.data.push(symbol);
+    }
+
+    fn define_by_name(&self, sym: Sym, out: &mut Definition) {
+        let in_assembly = |class| self.index.in_assembly(Sym::new(sym.name(), class));
+        let func = match self.index.find(sym.name()) {
+            Some(Object::Var(var)) if sym.class() == Class::Plain => return statics::variable(self, sym, var, out),
+            Some(Object::Func(func)) => gallop_go_types::FuncRef::new(func, &[]),
+            _ => return,
+        };
+        match sym.class() {
+            Class::Internal if func.func().has_body => body::lower(self, self.program.declared(func), sym, out),
+            Class::Internal if in_assembly(Class::Plain) => {
+                out.funcs.push(helpers::abi_wrapper(self, sym, func.signature()))
+            }
+            Class::Plain if func.func().has_body || in_assembly(Class::Internal) => {
+                out.funcs.push(helpers::abi_wrapper(self, sym, func.signature()));
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn name(&self, name: &str, class: Class, item: Item) -> Sym {
+        let sym = Sym::new(Name::new(name), class);
+        self.items.insert(sym, item);
+        sym
+    }
+
+    /// The symbol to call for a function: its assembly, if that takes arguments on the stack.
+    pub(crate) fn callee(&self, unit: &'static Unit) -> Sym {
+        self.functions.get_or_insert_with(unit.source, || {
+            let declaration = unit.declaration();
+            let renamed = declaration.and_then(|func| self.index.linkname(Object::Func(func)));
+            let name = renamed.unwrap_or_else(|| unit.name());
+            let (internal, plain) = (Sym::new(name, Class::Internal), Sym::new(name, Class::Plain));
+            if declaration.is_none_or(|func| func.has_body) {
+                self.items.insert(internal, Item::Function(unit));
+            } else if self.index.in_assembly(plain) && !self.index.in_assembly(internal) {
+                return plain;
+            }
+            internal
+        })
+    }
+
+    /// The entry of a function that takes arguments in registers.
+    pub(crate) fn entry(&self, unit: &'static Unit) -> Sym {
+        Sym::new(self.callee(unit).name(), Class::Internal)
+    }
+
+    pub(crate) fn func_value(&self, code: Sym) -> Sym {
+        self.name(&format!("{}·f", code.name()), Class::Plain, Item::FuncValue(code))
+    }
+
+    pub fn variable(&self, var: &'static Var) -> Sym {
+        self.variables.get_or_insert_with(var, || {
+            let name = self.index.linkname(Object::Var(var)).unwrap_or_else(|| names::qualified(var.package, var.name));
+            Sym::new(name, Class::Plain)
+        })
+    }
+
+    pub(crate) fn descriptor(&self, ty: Type) -> Sym {
+        let name = || self.name(&("type:".to_owned() + &names::type_identity(ty)), Class::Plain, Item::Descriptor(ty));
+        self.descriptors.get_or_insert_with(ty, name)
+    }
+
+    /// A descriptor that gives only the size and the pointers of a type, which is all that allocating and copying need.
+    /// Few shapes serve all types, and they refer to no other types.
+    pub(crate) fn shape(&self, ty: Type) -> Sym {
+        self.shapes.get_or_insert_with(ty, || match ty.ptr_bytes() {
+            ..=MAX_SHAPE => self.shape_of(ty.size(), layout::pointers(ty)),
+            _ => self.descriptor(ty),
+        })
+    }
+
+    pub(crate) fn shape_of(&self, size: u64, pointers: PointerMask) -> Sym {
+        let mut name = format!("type:.shape.{size}.");
+        pointers.as_bytes().iter().for_each(|byte| write!(name, "{byte:02x}").expect("a string takes any text"));
+        self.name(&name, Class::Plain, Item::Shape(size, pointers))
+    }
+
+    pub(crate) fn itab(&self, ty: Type, interface: Type) -> Sym {
+        self.itabs.get_or_insert_with((ty, interface), || {
+            let name = format!("go:itab.{},{}", names::type_identity(ty), names::type_identity(interface));
+            self.name(&name, Class::Plain, Item::Itab(ty, interface))
+        })
+    }
+
+    /// The first word of an interface that holds a `ty`.
+    pub(crate) fn interface_word(&self, ty: Type, interface: Type) -> Sym {
+        if interface.methods().is_empty() { self.descriptor(ty) } else { self.itab(ty, interface) }
+    }
+
+    /// A type that the runtime declares.
+    pub fn runtime_type(&self, package: &str, name: &str) -> Type {
+        match self.index.package(package).and_then(|package| package.lookup(Name::new(name))) {
+            Some(Object::Type(decl)) => decl.ty(),
+            _ => panic!("this Go release has no type {package}.{name}"),
+        }
+    }
+}
+
+fn closure_record(sym: Sym, code: Sym, size: Option<u64>) -> Symbol {
+    let mut data = Data::new(sym, Section::ReadOnly, if size.is_some() { 16 } else { 8 });
+    data.address(0, code);
+    data.word(8, size.unwrap_or(0));
+    data.finish()
+}
