@@ -1,1 +1,65 @@
-fn main() {}
+//! `cargo xtask`: the conformance, acceptance and benchmark runners. They use gallop only through its command line.
+
+mod isolate;
+mod process;
+mod testdir;
+mod tools;
+
+use anyhow::{Result, bail};
+use pico_args::Arguments;
+use std::process::ExitCode;
+
+const USAGE: &str = "\
+usage: cargo xtask COMMAND [--gallop PATH] [OPTION..] [FILTER..]
+
+  run-tests [--jobs N] [--timeout SECONDS] [--failed] [--list]
+      Runs the plain `// run` tests of $GOROOT/test. --failed keeps to those that failed when last run.
+
+Only names that contain a FILTER are run. Without --gallop, a release build of this checkout is made and used.";
+
+fn main() -> ExitCode {
+    match run(Arguments::from_env()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("xtask: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// Returns whether everything passed.
+fn run(mut args: Arguments) -> Result<bool> {
+    if args.contains(["-h", "--help"]) {
+        println!("{USAGE}");
+        return Ok(true);
+    }
+    match args.subcommand()?.as_deref() {
+        Some("run-tests") => testdir::main(args, &testdir::RUN),
+        Some(command) => bail!("unknown command {command}\n{USAGE}"),
+        None => bail!("no command\n{USAGE}"),
+    }
+}
+
+/// The words left on the command line once the options are taken.
+struct Filter(Vec<String>);
+
+impl Filter {
+    fn from_rest(args: Arguments) -> Result<Filter> {
+        let words: Vec<String> = args.finish().iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        if let Some(option) = words.iter().find(|word| word.starts_with('-')) {
+            bail!("unknown option {option}\n{USAGE}");
+        }
+        Ok(Filter(words))
+    }
+
+    /// Keeps the items whose name contains one of the words. To keep none is an error, so a typo cannot pass.
+    fn select<T>(&self, items: impl IntoIterator<Item = T>, name: impl Fn(&T) -> &str) -> Result<Vec<T>> {
+        let matches = |item: &T| self.0.is_empty() || self.0.iter().any(|word| name(item).contains(word));
+        let selected: Vec<T> = items.into_iter().filter(matches).collect();
+        if selected.is_empty() {
+            bail!("nothing matches {}", self.0.join(" or "));
+        }
+        Ok(selected)
+    }
+}

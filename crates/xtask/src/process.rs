@@ -1,0 +1,104 @@
+//! Runs other programs.
+
+use anyhow::{Context, Result, ensure};
+use std::io::{self, Read};
+use std::process::{Command, ExitStatus, Stdio};
+
+/// More output than this closes the pipe, which ends a program that prints for ever.
+const OUTPUT_LIMIT: u64 = 16 << 20;
+
+/// The status with which `timeout` reports that time ran out.
+const TIMED_OUT: i32 = 124;
+
+/// Runs a command that must succeed, with its output on ours.
+pub fn run_shown(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| cannot_run(command))?;
+    ensure!(status.success(), "{}: {status}", command_line(command));
+    Ok(())
+}
+
+pub fn cannot_run(command: &Command) -> String {
+    format!("cannot run {}", command.get_program().display())
+}
+
+/// The program and its first few arguments.
+pub fn command_line(command: &Command) -> String {
+    let words = [command.get_program()].into_iter().chain(command.get_args().take(8));
+    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+}
+
+/// The same command, stopped along with its children after `seconds`.
+pub fn with_timeout(command: &Command, seconds: u32) -> Command {
+    let mut limited = Command::new("timeout");
+    limited.arg("--kill-after=5").arg(seconds.to_string()).arg(command.get_program()).args(command.get_args());
+    limited.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    if let Some(dir) = command.get_current_dir() {
+        limited.current_dir(dir);
+    }
+    limited
+}
+
+pub struct Finished {
+    pub status: ExitStatus,
+    /// Standard output and standard error, in the order that they were written.
+    pub output: Vec<u8>,
+}
+
+impl Finished {
+    pub fn timed_out(&self) -> bool {
+        self.status.code() == Some(TIMED_OUT)
+    }
+}
+
+/// Runs a command that may fail or hang.
+pub fn capture(command: &Command, seconds: u32) -> Result<Finished> {
+    let (reader, writer) = io::pipe()?;
+    let mut limited = with_timeout(command, seconds);
+    limited.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    let mut child = limited.spawn().with_context(|| cannot_run(&limited))?;
+    drop(limited); // It holds the writing end, which would keep the pipe open.
+    let mut output = Vec::new();
+    reader.take(OUTPUT_LIMIT).read_to_end(&mut output)?;
+    Ok(Finished { status: child.wait()?, output })
+}
+
+/// Says where two outputs first differ, if they do.
+pub fn first_difference(got: &[u8], want: &[u8]) -> Option<String> {
+    let lines = |text| <[u8]>::split_inclusive(text, |&byte| byte == b'\n');
+    let show = |line: Option<&[u8]>| line.map_or("nothing".into(), |line| format!("{:?}", shorten(line)));
+    (got != want).then(|| {
+        let same = lines(got).zip(lines(want)).take_while(|(got, want)| got == want).count();
+        format!("line {}: got {}, want {}", same + 1, show(lines(got).nth(same)), show(lines(want).nth(same)))
+    })
+}
+
+/// As much of a line as suits a report.
+pub fn shorten(line: &[u8]) -> String {
+    String::from_utf8_lossy(line).chars().take(200).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn capture_keeps_both_streams_in_order() {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", "echo $WORD; pwd >&2; echo three; exit 3"]).env("WORD", "one").current_dir("/");
+        let finished = capture(&shell, 60).unwrap();
+        assert_eq!((finished.status.code(), &finished.output[..]), (Some(3), &b"one\n/\nthree\n"[..]));
+    }
+
+    #[test]
+    fn capture_ends_endless_output() {
+        let finished = capture(&Command::new("yes"), 60).unwrap();
+        assert_eq!((finished.status.success(), finished.output.len() as u64), (false, OUTPUT_LIMIT));
+    }
+
+    #[test]
+    fn differences_name_their_line() {
+        assert_eq!(first_difference(b"a\n", b"a\n"), None);
+        assert_eq!(first_difference(b"a\nb\n", b"a\nc\n").unwrap(), r#"line 2: got "b\n", want "c\n""#);
+        assert_eq!(first_difference(b"a\n", b"a\nc").unwrap(), r#"line 2: got nothing, want "c""#);
+    }
+}

@@ -1,0 +1,170 @@
+//! Runs the tests of `$GOROOT/test` where they are installed.
+//!
+//! The first comment of each test is a recipe, which starts with an action. A [`Suite`] carries out one action; finding,
+//! selecting, scheduling and reporting are shared. The full output of each failure stays in `target/xtask/<action>/`
+//! until the test passes, and those logs are also the list that `--failed` reads.
+
+mod recipe;
+mod run;
+
+use crate::process::{self, Finished};
+use crate::tools::{self, Tools};
+use crate::{Filter, isolate};
+use anyhow::{Context, Result};
+use pico_args::Arguments;
+use rayon::prelude::*;
+use recipe::{Exclusion, Recipe};
+use std::collections::BTreeMap;
+use std::fs;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+/// The folders that Go's own runner looks in.
+const DIRS: &str = ". abi arenas chan codegen dwarf fixedbugs interface internal/runtime/sys ken simd syntax typeparam \
+    typeparam/mdempsky";
+
+pub struct Suite {
+    action: &'static str,
+    /// An error is a fault of the runner or the machine, and stops the whole run.
+    check: fn(&Runner, &Test) -> Result<Option<Failure>>,
+}
+
+pub const RUN: Suite = Suite { action: "run", check: run::check };
+
+struct Test {
+    /// The path from `$GOROOT/test`.
+    name: String,
+    recipe: Recipe,
+}
+
+struct Failure {
+    summary: String,
+    output: Vec<u8>,
+}
+
+impl Failure {
+    /// The failure of one step of a test, if it did not succeed.
+    fn of_step(step: &str, finished: &Finished) -> Option<Failure> {
+        let how = if finished.timed_out() { "timed out".into() } else { finished.status.to_string() };
+        (!finished.status.success()).then(|| Failure {
+            summary: format!("{step} ({how}): {}", telling_line(&finished.output)),
+            output: finished.output.clone(),
+        })
+    }
+}
+
+struct Runner {
+    tools: Tools,
+    /// `$GOROOT/test`.
+    dir: PathBuf,
+    /// Seconds for each step of a test whose recipe sets no limit.
+    timeout: u32,
+}
+
+impl Runner {
+    /// Runs one step of a test, in the working directory that tests expect.
+    fn step(&self, test: &Test, command: &mut Command) -> Result<Finished> {
+        command.current_dir(&self.dir).env("PWD", &self.dir).env("GODEBUG", &test.recipe.godebug);
+        process::capture(command, test.recipe.timeout.unwrap_or(self.timeout))
+    }
+}
+
+pub fn main(mut args: Arguments, suite: &Suite) -> Result<bool> {
+    let tools = Tools::find(&mut args)?;
+    let jobs = args.opt_value_from_str("--jobs")?.map_or(0, NonZero::get);
+    let timeout = args.opt_value_from_str("--timeout")?.map_or(60, NonZero::get);
+    let (only_failed, only_list) = (args.contains("--failed"), args.contains("--list"));
+    let filter = Filter::from_rest(args)?;
+
+    let runner = Runner { dir: tools.goroot.join("test"), tools, timeout };
+    let logs = tools::state_dir()?.join(suite.action);
+    let log_of = |test: &Test| logs.join(&test.name).with_extension("log");
+    let (mut tests, mut left_out) = (Vec::new(), BTreeMap::<Exclusion, usize>::new());
+    for test in filter.select(find(&runner.dir, suite.action)?, |test| &test.name)? {
+        match test.recipe.exclusion {
+            Some(exclusion) => *left_out.entry(exclusion).or_default() += 1,
+            None if only_failed && !log_of(&test).exists() => {}
+            None => tests.push(test),
+        }
+    }
+    let report_left_out = || left_out.iter().for_each(|(why, count)| eprintln!("left out: {count} {}", why.describe()));
+    if only_list {
+        tests.iter().for_each(|test| println!("{}", test.name));
+        report_left_out();
+        return Ok(true);
+    }
+
+    isolate::after(|| runner.tools.build_gallop())?;
+    let start = Instant::now();
+    let run_one = |test: &Test| {
+        let failure = (suite.check)(&runner, test).with_context(|| test.name.clone())?;
+        record(test, failure.as_ref(), &log_of(test))?;
+        Ok(usize::from(failure.is_none()))
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build()?;
+    let passed = pool.install(|| tests.iter().par_bridge().map(run_one).sum::<Result<usize>>())?;
+
+    report_left_out();
+    let (total, seconds) = (tests.len(), start.elapsed().as_secs());
+    let percent = if total == 0 { 100.0 } else { 100.0 * passed as f64 / total as f64 };
+    println!("{passed} of {total} passed ({percent:.1}%), {} failed, in {seconds} s", total - passed);
+    if passed < total {
+        println!("the output of each failure is under {}", logs.display());
+    }
+    Ok(passed == total)
+}
+
+/// The tests with this action, sorted by name.
+fn find(root: &Path, action: &str) -> Result<Vec<Test>> {
+    let mut tests = Vec::new();
+    for dir in DIRS.split(' ') {
+        let unreadable = || format!("cannot read {} (Go's archives from go.dev/dl have it)", root.join(dir).display());
+        for entry in fs::read_dir(root.join(dir)).with_context(unreadable)? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == "go") && path.is_file() {
+                let name = path.strip_prefix(root)?.to_string_lossy().into_owned();
+                let recipe = Recipe::read(&String::from_utf8_lossy(&fs::read(&path)?), action).context(name.clone())?;
+                tests.extend(recipe.map(|recipe| Test { name, recipe }));
+            }
+        }
+    }
+    tests.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(tests)
+}
+
+fn record(test: &Test, failure: Option<&Failure>, log: &Path) -> Result<()> {
+    if let Some(failure) = failure {
+        println!("FAIL {}: {}", test.name, failure.summary);
+        fs::create_dir_all(log.parent().context("a log has a folder")?)?;
+        fs::write(log, [failure.summary.as_bytes(), b"\n\n", &failure.output].concat())?;
+    } else if log.exists() {
+        fs::remove_file(log)?;
+    }
+    Ok(())
+}
+
+/// The line that best says what went wrong: a crash if there is one, else the first.
+fn telling_line(output: &[u8]) -> String {
+    let text = String::from_utf8_lossy(output);
+    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("# ")).collect();
+    let is_crash = |line: &&str| ["panic: ", "fatal error: ", "SIG"].iter().any(|start| line.starts_with(start));
+    let at = lines.iter().position(is_crash).unwrap_or(0);
+    // A line that ends in a colon, as a Rust panic's does, has its message on the next.
+    let count = if lines.get(at).is_some_and(|line| line.ends_with(':')) { 2 } else { 1 };
+    process::shorten(lines.into_iter().skip(at).take(count).collect::<Vec<_>>().join(" ").as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::telling_line;
+
+    #[test]
+    fn a_failure_is_summed_up_by_its_cause() {
+        assert_eq!(telling_line(b"# main\na.go:1:2: undefined: x\nmore\n"), "a.go:1:2: undefined: x");
+        assert_eq!(telling_line(b"1\n2\npanic: boom\n\ngoroutine 1 [running]:\n"), "panic: boom");
+        assert_eq!(telling_line(b"\npanicked at a.rs:1:2:\nno type\nnote\n"), "panicked at a.rs:1:2: no type");
+        assert_eq!(telling_line(b""), "");
+    }
+}
