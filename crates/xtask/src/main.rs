@@ -1,7 +1,12 @@
 //! `cargo xtask`: the conformance, acceptance and benchmark runners. They use gallop only through its command line.
 
+mod bench;
+mod demo;
 mod isolate;
 mod process;
+mod programs;
+mod site;
+mod subject;
 mod testdir;
 mod tools;
 
@@ -14,6 +19,12 @@ usage: cargo xtask COMMAND [--gallop PATH] [OPTION..] [FILTER..]
 
   run-tests [--jobs N] [--timeout SECONDS] [--failed] [--list]
       Runs the plain `// run` tests of $GOROOT/test. --failed keeps to those that failed when last run.
+  programs
+      Builds the example site, gofmt and the go command, and checks them against the real ones.
+  bench [--runs N]
+      Measures gallop beside go, and prints a Markdown table.
+  demo
+      Builds the example site, starts it and fetches a page.
 
 Only names that contain a FILTER are run. Without --gallop, a release build of this checkout is made and used.";
 
@@ -36,6 +47,9 @@ fn run(mut args: Arguments) -> Result<bool> {
     }
     match args.subcommand()?.as_deref() {
         Some("run-tests") => testdir::main(args, &testdir::RUN),
+        Some("programs") => programs::main(args),
+        Some("bench") => bench::main(args),
+        Some("demo") => demo::main(args),
         Some(command) => bail!("unknown command {command}\n{USAGE}"),
         None => bail!("no command\n{USAGE}"),
     }

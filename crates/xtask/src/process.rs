@@ -1,8 +1,8 @@
 //! Runs other programs.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use std::io::{self, Read};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Output, Stdio};
 
 /// More output than this closes the pipe, which ends a program that prints for ever.
 const OUTPUT_LIMIT: u64 = 16 << 20;
@@ -28,7 +28,7 @@ pub fn command_line(command: &Command) -> String {
 }
 
 /// The same command, stopped along with its children after `seconds`.
-pub fn with_timeout(command: &Command, seconds: u32) -> Command {
+fn with_timeout(command: &Command, seconds: u32) -> Command {
     let mut limited = Command::new("timeout");
     limited.arg("--kill-after=5").arg(seconds.to_string()).arg(command.get_program()).args(command.get_args());
     limited.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
@@ -60,6 +60,23 @@ pub fn capture(command: &Command, seconds: u32) -> Result<Finished> {
     let mut output = Vec::new();
     reader.take(OUTPUT_LIMIT).read_to_end(&mut output)?;
     Ok(Finished { status: child.wait()?, output })
+}
+
+/// Runs a command that may fail or hang, and keeps its two streams apart.
+pub fn output(command: &Command, seconds: u32) -> Result<Output> {
+    let mut limited = with_timeout(command, seconds);
+    limited.output().with_context(|| cannot_run(&limited))
+}
+
+/// Fails unless two runs printed the same and ended the same way.
+pub fn ensure_same(got: &Output, want: &Output) -> Result<()> {
+    for (stream, got, want) in [("stderr", &got.stderr, &want.stderr), ("stdout", &got.stdout, &want.stdout)] {
+        if let Some(difference) = first_difference(got, want) {
+            bail!("{stream} {difference}");
+        }
+    }
+    ensure!(got.status == want.status, "got {}, want {}", got.status, want.status);
+    Ok(())
 }
 
 /// Says where two outputs first differ, if they do.

@@ -15,6 +15,22 @@ pub struct Tools {
     /// Whether `--gallop` named it.
     given: bool,
     pub goroot: PathBuf,
+    pub go_version: String,
+}
+
+#[derive(Clone, Copy)]
+pub enum Compiler {
+    Gallop,
+    Go,
+}
+
+impl Compiler {
+    pub fn name(self) -> &'static str {
+        match self {
+            Compiler::Gallop => "gallop",
+            Compiler::Go => "go",
+        }
+    }
 }
 
 pub fn checkout() -> &'static Path {
@@ -45,8 +61,8 @@ impl Tools {
             Some(path) => path.canonicalize().with_context(|| format!("cannot use --gallop {}", path.display()))?,
             None => target_dir().join("release/gallop"),
         };
-        let goroot = Goroot::find().map_err(|message| anyhow!(message))?.dir.into();
-        Ok(Tools { gallop, given: given.is_some(), goroot })
+        let goroot = Goroot::find().map_err(|message| anyhow!(message))?;
+        Ok(Tools { gallop, given: given.is_some(), goroot: goroot.dir.into(), go_version: goroot.version })
     }
 
     /// Brings the release build up to date, unless `--gallop` named another.
@@ -58,8 +74,23 @@ impl Tools {
         process::run_shown(cargo.args(["build", "--release", "--package", "gallop"]).current_dir(checkout()))
     }
 
-    pub fn gallop(&self) -> Command {
+    fn gallop(&self) -> Command {
         self.command(&self.gallop)
+    }
+
+    /// One of Go's own programs: `go` or `gofmt`.
+    pub fn real(&self, name: &str) -> Command {
+        self.command(&self.goroot.join("bin").join(name))
+    }
+
+    /// The start of a build. Go is told to leave out DWARF, since gallop writes none.
+    pub fn build(&self, compiler: Compiler) -> Command {
+        let (mut command, args) = match compiler {
+            Compiler::Gallop => (self.gallop(), &["build"][..]),
+            Compiler::Go => (self.real("go"), &["build", "-ldflags=-s -w"][..]),
+        };
+        command.args(args);
+        command
     }
 
     /// A command that the user's own Go settings do not reach.
@@ -71,7 +102,7 @@ impl Tools {
             ("GODEBUG", ""),
             ("GOENV", "off"),
             ("GOEXPERIMENT", ""),
-            ("GOFLAGS", ""),
+            ("GOFLAGS", "-buildvcs=false"),
             ("GOTOOLCHAIN", "local"),
             ("GOWORK", "off"),
         ]);

@@ -1,15 +1,16 @@
 //! `// run`: the test builds, ends with status 0, and prints what is in its `.out` file, or nothing if it has none.
 
 use super::{Failure, Runner, Test};
-use crate::{process, tools};
+use crate::process;
+use crate::tools::{self, Compiler};
 use anyhow::Result;
 use std::fs;
 
 pub fn check(runner: &Runner, test: &Test) -> Result<Option<Failure>> {
     let scratch = tools::scratch_dir()?;
     let program = scratch.path().join("test.exe");
-    let mut build = runner.tools.gallop();
-    build.args(["build", "-o"]).arg(&program).arg(&test.name).args(&test.recipe.files);
+    let mut build = runner.tools.build(Compiler::Gallop);
+    build.arg("-o").arg(&program).arg(&test.name).args(&test.recipe.files);
     if let Some(failure) = Failure::of_step("build", &runner.step(test, &mut build)?) {
         return Ok(Some(failure));
     }
