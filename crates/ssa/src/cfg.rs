@@ -32,9 +32,7 @@ impl Func {
 
     pub(crate) fn set_terminator(&mut self, block: Block, op: Op, args: &[Value]) {
         let terminator = self.terminator(block);
-        let loc = self[terminator].loc;
-        self[terminator] = Inst::new(op, Ty::I64, args, 0);
-        (self[terminator].loc, self[terminator].block) = (loc, block);
+        self[terminator] = Inst::new(op, Ty::I64, args, 0).at(block, self[terminator].loc);
     }
 
     /// Empties a block that cannot run. Edges into it go when their own blocks do.

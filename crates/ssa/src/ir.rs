@@ -368,6 +368,11 @@ impl Inst {
         let args = std::array::from_fn(|i| operands.get(i).copied().unwrap_or(Value::NONE));
         Inst { op, ty, vouched: false, count: operands.len() as u8, args, imm, loc: Loc::START, block: Block::NONE }
     }
+
+    #[inline]
+    pub(crate) fn at(self, block: Block, loc: Loc) -> Inst {
+        Inst { block, loc, ..self }
+    }
 }
 
 #[derive(Clone, Default, Debug)]
@@ -543,7 +548,7 @@ impl Func {
     /// Adds an instruction, as it is, to the end of a block.
     #[inline]
     pub(crate) fn append(&mut self, block: Block, loc: Loc, inst: Inst) -> Value {
-        let value = self.insts.push(Inst { block, loc, ..inst });
+        let value = self.insts.push(inst.at(block, loc));
         self[block].insts.push(value);
         value
     }

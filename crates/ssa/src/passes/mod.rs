@@ -1,14 +1,58 @@
 //! The optimiser.
 
-use crate::debug::{after_pass, is_optimized};
-use crate::ir::*;
+mod barriers;
+mod combine;
+mod dead;
+mod divide;
+mod facts;
+mod memory;
+mod selects;
+mod shape;
+mod simplify;
 
-/// Every function must go through this before a back end takes it.
+use crate::debug::{after_pass, is_optimized};
+use crate::ir::Func;
+
+/// Every function must go through this before a back end takes it. Afterwards no operand is an alias.
 pub fn optimize(func: &mut Func) {
     after_pass("building", func);
-    let _ = is_optimized(func);
+    let optimized = is_optimized(func);
+    run("shape", func, shape::tidy);
+    if optimized {
+        // A decided branch opens up more, but a third round finds next to nothing.
+        for _ in 0..2 {
+            if !run("simplify", func, simplify::simplify) {
+                break;
+            }
+            run("shape", func, shape::tidy);
+        }
+    }
+    func.resolve_all();
+    run("barriers", func, barriers::drop_for_stack);
+    run("dead code", func, dead::remove_code);
+    if optimized {
+        let changed = run("combine", func, combine::widen_accesses)
+            | run("dead stores", func, dead::remove_stores)
+            | run("selects", func, selects::replace_branches);
+        if changed {
+            func.resolve_all();
+            run("dead code", func, dead::remove_code);
+        }
+    }
+}
+
+fn run<T>(name: &str, func: &mut Func, pass: fn(&mut Func) -> T) -> T {
+    let result = pass(func);
+    after_pass(name, func);
+    result
 }
 
 impl Func {
-    pub(crate) fn resolve_all(&mut self) {}
+    /// Replaces every alias among the operands.
+    pub(crate) fn resolve_all(&mut self) {
+        for block in self.blocks.keys() {
+            (0..self[block].phis.len()).for_each(|i| self.resolve_args(self[block].phis[i]));
+            (0..self[block].insts.len()).for_each(|i| self.resolve_args(self[block].insts[i]));
+        }
+    }
 }

@@ -1,0 +1,185 @@
+//! Tidies the graph: drops unreachable blocks and phis that have only one input, joins straight lines of blocks, and
+//! threads jumps.
+//!
+//! To thread is to send a predecessor straight to where a block that does nothing else would send it. An inlined
+//! `if f() {` leaves such a block: a branch on a phi of constants. It is done only when the block's values are not used
+//! further on, so no new phis are ever needed.
+
+use crate::fold::Cursor;
+use crate::ir::*;
+use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
+
+pub fn tidy(func: &mut Func) {
+    let mut order = func.prune();
+    remove_trivial_phis(func, &order);
+    join_blocks(func, &order);
+    if order.len() > 2 && thread_jumps(func, &order) {
+        order = func.prune();
+        remove_trivial_phis(func, &order);
+        join_blocks(func, &order);
+    }
+}
+
+/// Replaces the block's phis that have one input other than themselves. Says whether there were any.
+pub fn remove_trivial_phis_in(func: &mut Func, block: Block) -> bool {
+    if func[block].phis.is_empty() {
+        return false;
+    }
+    let mut phis = std::mem::take(&mut func[block].phis);
+    let before = phis.len();
+    phis.retain(|&mut phi| {
+        func.resolve_args(phi);
+        let mut inputs = func.args(phi).iter().copied().filter(|&arg| arg != phi);
+        let only = inputs.next().filter(|&first| inputs.all(|arg| arg == first));
+        only.inspect(|&only| func.replace(phi, only)).is_none()
+    });
+    func[block].phis = phis;
+    func[block].phis.len() != before
+}
+
+fn remove_trivial_phis(func: &mut Func, order: &[Block]) {
+    while order.iter().fold(false, |changed, &block| remove_trivial_phis_in(func, block) | changed) {}
+}
+
+pub fn join_blocks(func: &mut Func, order: &[Block]) {
+    for &block in &order[1..] {
+        while let [next] = func[block].succs[..]
+            && func[next].preds.len() == 1
+            && func[next].phis.is_empty()
+        {
+            let data = std::mem::take(&mut func[next]);
+            data.insts.iter().for_each(|&value| func[value].block = block);
+            for &succ in &data.succs {
+                let index = func.pred_index(succ, next);
+                func[succ].preds[index] = block;
+            }
+            let joined = &mut func[block];
+            joined.insts.pop();
+            joined.insts.extend(data.insts);
+            (joined.succs, joined.cold) = (data.succs, joined.cold | data.cold);
+        }
+    }
+}
+
+/// Branches on the operand of a negated condition instead.
+pub fn strip_negation(func: &mut Func, block: Block) {
+    let branch = func.terminator(block);
+    while func[branch].op == Op::Branch
+        && let condition = func.resolve(func[branch].args[0])
+        && let Some((inner, 1)) = func.with_constant(condition, Binary::Xor)
+    {
+        func[branch].args[0] = inner;
+        func[block].succs.swap(0, 1);
+    }
+}
+
+fn thread_jumps(func: &mut Func, order: &[Block]) -> bool {
+    func.resolve_all();
+    let mut used_elsewhere = vec![false; func.insts.len()];
+    for &block in order {
+        let data = &func[block];
+        let phi_uses = data.phis.iter().flat_map(|&phi| func.args(phi).iter().zip(&data.preds));
+        let uses = data.insts.iter().flat_map(|&value| func.args(value)).map(|arg| (arg, &block));
+        phi_uses.chain(uses).for_each(|(&arg, &user)| used_elsewhere[arg.index()] |= func[arg].block != user);
+    }
+    let mut passed = vec![false; func.blocks.len()];
+    let mut changed = false;
+    for &block in &order[1..] {
+        let data = &func[block];
+        // Threading through a loop's header would give the loop a second entry.
+        let forward = data.preds.iter().all(|&pred| passed[pred.index()] || pred == Block::ROOT);
+        passed[block.index()] = true;
+        let is_local = |value: &Value| !used_elsewhere[value.index()];
+        if forward && !data.cold && data.insts.len() <= 2 && data.phis.iter().chain(&data.insts).all(is_local) {
+            changed |= thread_through(func, block);
+        }
+    }
+    changed
+}
+
+fn thread_through(func: &mut Func, block: Block) -> bool {
+    let Some(&last) = func[block].insts.last() else { return false };
+    let first = func[block].insts[0];
+    let negates = func.with_constant(first, Binary::Xor).is_some_and(|(_, mask)| mask == 1);
+    let condition = match func[last].op {
+        Op::Jump if first == last => None,
+        Op::Branch if func[block].phis.is_empty() => return false,
+        Op::Branch if first == last => Some(func[last].args[0]),
+        Op::Branch if func[last].args[0] == first && (negates || matches!(func[first].op, Op::Compare(_))) => {
+            Some(first)
+        }
+        _ => return false,
+    };
+    let before = func[block].preds.len();
+    for index in (0..before).rev() {
+        let pred = func[block].preds[index];
+        if pred == Block::ROOT {
+            continue;
+        }
+        match condition {
+            None => redirect(func, block, index, func[block].succs[0], None),
+            Some(condition) => match outcome(func, block, index, condition) {
+                Some(holds) => {
+                    let known = (condition, func.constant(Ty::I8, holds.into()));
+                    redirect(func, block, index, func[block].succs[usize::from(!holds)], Some(known));
+                }
+                None if first == last && func[pred].succs.len() == 1 => copy_branch(func, block, index),
+                None => {}
+            },
+        }
+    }
+    func[block].preds.len() != before
+}
+
+/// What `value` is in `block` when that is entered from its predecessor at `index`.
+fn along(func: &Func, block: Block, index: usize, value: Value) -> Value {
+    if func[value].op == Op::Phi && func[value].block == block { func.args(value)[index] } else { value }
+}
+
+fn outcome(func: &mut Func, block: Block, index: usize, condition: Value) -> Option<bool> {
+    let Inst { op, args, loc, .. } = func[condition];
+    let arg = |i: usize| along(func, block, index, args[i]);
+    match op {
+        Op::Compare(cond) => {
+            let (x, y) = (arg(0), arg(1));
+            Cursor { func, block, loc }.decide(cond, x, y)
+        }
+        Op::Binary(Binary::Xor) => Some(func.as_int(arg(0))? != func.as_int(arg(1))?),
+        _ => Some(func.as_int(along(func, block, index, condition))? != 0),
+    }
+}
+
+/// Gives `target`, a successor of `block`, the predecessor at `index` as one of its own.
+fn add_bypass(func: &mut Func, block: Block, index: usize, target: Block, known: Option<(Value, Value)>) {
+    let (pred, through) = (func[block].preds[index], func.pred_index(target, block));
+    for i in 0..func[target].phis.len() {
+        let phi = func[target].phis[i];
+        let arg = match (func.args(phi)[through], known) {
+            (arg, Some((condition, constant))) if arg == condition => constant,
+            (arg, _) => along(func, block, index, arg),
+        };
+        func.phi_args(phi).push(arg);
+    }
+    func[target].preds.push(pred);
+}
+
+fn redirect(func: &mut Func, block: Block, index: usize, target: Block, known: Option<(Value, Value)>) {
+    let pred = func[block].preds[index];
+    if !func[pred].succs.contains(&target) {
+        add_bypass(func, block, index, target, known);
+        func[pred].succs.iter_mut().filter(|succ| **succ == block).for_each(|succ| *succ = target);
+        func.remove_pred(block, index);
+    }
+}
+
+/// Makes the predecessor at `index`, which only jumps to `block`, do the branch itself.
+fn copy_branch(func: &mut Func, block: Block, index: usize) {
+    let (pred, branch) = (func[block].preds[index], func[func.terminator(block)]);
+    let condition = along(func, block, index, branch.args[0]);
+    let succs: SmallVec<_> = func[block].succs.clone();
+    succs.iter().for_each(|&succ| add_bypass(func, block, index, succ, None));
+    func[pred].succs = succs;
+    func.set_terminator(pred, Op::Branch, &[condition]);
+    func.remove_pred(block, index);
+}
