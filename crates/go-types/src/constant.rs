@@ -234,9 +234,9 @@ impl Value {
         Ok(Value::complex(round(real)?, round(imaginary)?))
     }
 
-    /// `^x` for a signed or untyped integer.
-    pub(crate) fn complement(self) -> Value {
-        self.binary(BinaryOp::Xor, Value::Small(-1))
+    /// `^x` for an unsigned integer of this many bits.
+    pub(crate) fn complement_in(self, bits: u64) -> Value {
+        self.binary(BinaryOp::Xor, IBig::from(u64::MAX >> (64 - bits)).into())
     }
 
     /// An arithmetic or logical operation that suits the operands. Two integers divide as integers, and not by zero.

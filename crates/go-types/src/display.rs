@@ -2,13 +2,19 @@
 
 use crate::types::Term;
 use crate::{ChanDir, Interface, Package, Signature, Type, TypeKind};
+use std::cell::Cell;
 use std::fmt::{self, Display, Formatter};
 
-/// A type as seen from a package, whose own names need no qualifier.
-#[derive(Clone, Copy)]
-pub(crate) struct Shown {
-    pub ty: Type,
-    pub from: Option<&'static Package>,
+thread_local! {
+    static VIEWPOINT: Cell<Option<&'static Package>> = const { Cell::new(None) };
+}
+
+/// Runs `work` with types shown as `package` sees them: its own names need no qualifier.
+pub(crate) fn seen_from<T>(package: &'static Package, work: impl FnOnce() -> T) -> T {
+    let outer = VIEWPOINT.replace(Some(package));
+    let result = work();
+    VIEWPOINT.set(outer);
+    result
 }
 
 /// Writes `items` with `separator` between them.
@@ -16,109 +22,103 @@ pub(crate) fn joined<T: Display>(items: impl IntoIterator<Item = T>, separator: 
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
-impl Shown {
-    fn of(self, ty: Type) -> Shown {
-        Shown { ty, ..self }
-    }
+/// A list of types, with `...` for the last if it is variadic.
+pub(crate) fn parameter_list(types: &[Type], variadic: bool) -> String {
+    let params = types.iter().enumerate().map(|(i, param)| match param.kind() {
+        TypeKind::Slice(elem) if variadic && i + 1 == types.len() => format!("...{elem}"),
+        _ => param.to_string(),
+    });
+    format!("({})", joined(params, ", "))
+}
 
-    fn list(self, types: &[Type]) -> String {
-        joined(types.iter().map(|&ty| self.of(ty)), ", ")
-    }
+pub(crate) fn union_text(terms: &[Term]) -> String {
+    if terms.is_empty() { "∅".into() } else { joined(terms, " | ") }
+}
 
+/// The name of a package, or its path if that would be unclear.
+fn qualifier(package: &'static Package) -> String {
+    let viewpoint = VIEWPOINT.get();
+    let imports = viewpoint.and_then(|from| from.scope.get()).map_or(&[][..], |scope| &scope.imports);
+    if viewpoint == Some(package) {
+        String::new()
+    } else if imports.iter().any(|&other| other != package && other.name == package.name) {
+        format!("\"{}\".", package.path)
+    } else {
+        format!("{}.", package.name)
+    }
+}
+
+impl Type {
     /// A function type without the word `func`.
-    pub fn signature(self) -> String {
-        let Some(Signature { params, results, variadic }) = self.ty.as_signature() else { return String::new() };
-        let params = params.iter().enumerate().map(|(i, &param)| match param.kind() {
-            TypeKind::Slice(elem) if *variadic && i + 1 == params.len() => format!("...{}", self.of(*elem)),
-            _ => self.of(param).to_string(),
-        });
-        let params = joined(params, ", ");
-        match results.len() {
-            0 => format!("({params})"),
-            1 => format!("({params}) {}", self.list(results)),
-            _ => format!("({params}) ({})", self.list(results)),
+    pub(crate) fn signature_text(self) -> String {
+        let Some(Signature { params, results, variadic }) = self.as_signature() else { return String::new() };
+        let params = parameter_list(params, *variadic);
+        match &results[..] {
+            [] => params,
+            [result] => format!("{params} {result}"),
+            _ => format!("{params} {}", parameter_list(results, false)),
         }
-    }
-
-    pub fn terms(self, terms: &[Term]) -> String {
-        if terms.is_empty() {
-            return "∅".into();
-        }
-        joined(terms.iter().map(|term| format!("{}{}", if term.tilde { "~" } else { "" }, self.of(term.ty))), " | ")
     }
 
     /// A constraint, without `interface{}` around a lone union.
-    pub fn constraint(self) -> String {
-        match self.ty.kind() {
+    pub(crate) fn constraint_text(self) -> String {
+        match self.kind() {
             TypeKind::Interface(Interface { methods, terms: Some(terms), comparable: false }) if methods.is_empty() => {
-                self.terms(terms)
+                union_text(terms)
             }
             _ => self.to_string(),
         }
     }
-
-    /// The name of a package, or its path if that would be unclear.
-    fn qualifier(self, package: &'static Package) -> String {
-        let imports = self.from.map_or(&[][..], |from| from.imports());
-        if self.from == Some(package) {
-            String::new()
-        } else if imports.iter().any(|&other| other != package && other.name == package.name) {
-            format!("\"{}\".", package.path)
-        } else {
-            format!("{}.", package.name)
-        }
-    }
 }
 
-impl Display for Shown {
+impl Display for Term {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match *self.ty.kind() {
-            TypeKind::Basic(basic) => f.write_str(basic.name()),
-            TypeKind::Pointer(elem) => write!(f, "*{}", self.of(elem)),
-            TypeKind::Slice(elem) if elem == Type::BYTE => f.write_str("[]byte"),
-            TypeKind::Slice(elem) => write!(f, "[]{}", self.of(elem)),
-            TypeKind::Array(elem, len) if elem == Type::BYTE => write!(f, "[{len}]byte"),
-            TypeKind::Array(elem, len) => write!(f, "[{len}]{}", self.of(elem)),
-            TypeKind::Map(key, elem) => write!(f, "map[{}]{}", self.of(key), self.of(elem)),
-            TypeKind::Chan(elem, ChanDir::Send) => write!(f, "chan<- {}", self.of(elem)),
-            TypeKind::Chan(elem, ChanDir::Recv) => write!(f, "<-chan {}", self.of(elem)),
-            TypeKind::Chan(elem, ChanDir::Both) => match elem.kind() {
-                TypeKind::Chan(_, ChanDir::Recv) => write!(f, "chan ({})", self.of(elem)),
-                _ => write!(f, "chan {}", self.of(elem)),
-            },
-            TypeKind::Func(_) => write!(f, "func{}", self.signature()),
-            TypeKind::Struct(ref fields) => {
-                let fields = fields.iter().map(|field| {
-                    let name = if field.embedded { String::new() } else { format!("{} ", field.name) };
-                    let tag = if field.tag.as_bytes().is_empty() { String::new() } else { format!(" {:?}", field.tag) };
-                    format!("{name}{}{tag}", self.of(field.ty))
-                });
-                write!(f, "struct{{{}}}", joined(fields, "; "))
-            }
-            TypeKind::Interface(_) if self.ty == Type::any() => f.write_str("any"),
-            TypeKind::Interface(ref interface) => {
-                let methods = interface.methods.iter().map(|m| format!("{}{}", m.0.name(), self.of(m.1).signature()));
-                let comparable = interface.comparable.then(|| "comparable".to_string());
-                let terms = interface.terms.as_ref().map(|terms| self.terms(terms));
-                write!(f, "interface{{{}}}", joined(methods.chain(comparable).chain(terms), "; "))
-            }
-            TypeKind::Named(ref named) => {
-                let qualifier = named.decl.package.map_or(String::new(), |package| self.qualifier(package));
-                write!(f, "{qualifier}{}", named.decl.name)?;
-                match &named.args[named.decl.implicit_params..] {
-                    [] => Ok(()),
-                    args => write!(f, "[{}]", self.list(args)),
-                }
-            }
-            TypeKind::Param(param) => write!(f, "{}", param.name),
-            TypeKind::Void => f.write_str("()"),
-        }
+        write!(f, "{}{}", if self.tilde { "~" } else { "" }, self.ty)
     }
 }
 
 impl Display for Type {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        Shown { ty: *self, from: None }.fmt(f)
+        match *self.kind() {
+            TypeKind::Basic(basic) => f.write_str(basic.name()),
+            TypeKind::Pointer(elem) => write!(f, "*{elem}"),
+            TypeKind::Slice(elem) if elem == Type::BYTE => f.write_str("[]byte"),
+            TypeKind::Slice(elem) => write!(f, "[]{elem}"),
+            TypeKind::Array(elem, len) if elem == Type::BYTE => write!(f, "[{len}]byte"),
+            TypeKind::Array(elem, len) => write!(f, "[{len}]{elem}"),
+            TypeKind::Map(key, elem) => write!(f, "map[{key}]{elem}"),
+            TypeKind::Chan(elem, ChanDir::Send) => write!(f, "chan<- {elem}"),
+            TypeKind::Chan(elem, ChanDir::Recv) => write!(f, "<-chan {elem}"),
+            TypeKind::Chan(elem, ChanDir::Both) => match elem.kind() {
+                TypeKind::Chan(_, ChanDir::Recv) => write!(f, "chan ({elem})"),
+                _ => write!(f, "chan {elem}"),
+            },
+            TypeKind::Func(_) => write!(f, "func{}", self.signature_text()),
+            TypeKind::Struct(ref fields) => {
+                let fields = fields.iter().map(|field| {
+                    let name = if field.embedded { String::new() } else { format!("{} ", field.name) };
+                    let tag = if field.tag.as_bytes().is_empty() { String::new() } else { format!(" {:?}", field.tag) };
+                    format!("{name}{}{tag}", field.ty)
+                });
+                write!(f, "struct{{{}}}", joined(fields, "; "))
+            }
+            TypeKind::Interface(_) if *self == Type::any() => f.write_str("any"),
+            TypeKind::Interface(ref interface) => {
+                let methods = interface.methods.iter().map(|m| format!("{}{}", m.0.name(), m.1.signature_text()));
+                let comparable = interface.comparable.then(|| "comparable".to_string());
+                let terms = interface.terms.as_deref().map(union_text);
+                write!(f, "interface{{{}}}", joined(methods.chain(comparable).chain(terms), "; "))
+            }
+            TypeKind::Named(ref named) => {
+                write!(f, "{}{}", named.decl.package.map_or(String::new(), qualifier), named.decl.name)?;
+                match &named.args[named.decl.implicit_params..] {
+                    [] => Ok(()),
+                    args => write!(f, "[{}]", joined(args, ", ")),
+                }
+            }
+            TypeKind::Param(param) => write!(f, "{}", param.name),
+            TypeKind::Void => f.write_str("()"),
+        }
     }
 }
 

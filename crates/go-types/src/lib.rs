@@ -4,8 +4,6 @@
 //! first asked about, so there is no order of declarations, and what nobody uses in a trusted package costs nothing.
 //! [`check_package`] asks about all the declarations of any other package.
 
-#![allow(dead_code)]
-
 mod basic;
 mod check;
 mod constant;
@@ -22,6 +20,7 @@ mod subst;
 pub mod tree;
 mod types;
 mod universe;
+mod verify;
 
 pub use basic::Basic;
 pub use check::{Config, check_package};

@@ -1,9 +1,9 @@
 //! Finding fields and methods, through embedded fields, and the method sets that follow from that.
 
 use crate::layout::cached;
-use crate::objects::is_exported;
 use crate::{Field, FuncRef, Interface, Package, Type, TypeKind, TypeName};
 use gallop_base::Name;
+use gallop_go_syntax::is_exported;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::fmt;

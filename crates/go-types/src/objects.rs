@@ -50,13 +50,6 @@ impl Object {
     }
 }
 
-pub(crate) fn is_exported(name: Name) -> bool {
-    match name.as_bytes() {
-        [first, ..] if first.is_ascii() => first.is_ascii_uppercase(),
-        _ => name.as_str().starts_with(char::is_uppercase),
-    }
-}
-
 pub struct Const {
     pub name: Name,
     pub pos: Pos,
@@ -187,8 +180,8 @@ pub struct TypeName {
     pub(crate) definition: Lazy<Type>,
     /// In order of the names' numbers, which serves only to search them.
     pub(crate) methods: OnceLock<Box<[(MethodKey, &'static Func)]>>,
-    ty: OnceLock<Type>,
-    held_params: Lazy<Option<Box<[bool]>>>,
+    pub(crate) ty: OnceLock<Type>,
+    pub(crate) held_params: Lazy<Option<Box<[bool]>>>,
 }
 
 impl TypeName {

@@ -275,6 +275,12 @@ impl<O> Tree<O> {
         self.nodes.push(Node { op, ty, pos, first_kid, kid_count: kids.len() as u32 })
     }
 
+    /// Makes room for this many more nodes.
+    pub fn reserve(&mut self, nodes: usize) {
+        self.nodes.reserve(nodes);
+        self.kids.reserve(nodes);
+    }
+
     #[inline]
     pub fn kids(&self, id: NodeId) -> &[NodeId] {
         let node = &self.nodes[id];

@@ -80,6 +80,7 @@ pub struct Named {
 
 const GENERIC: u8 = 1;
 const BROKEN: u8 = 2;
+const UNKNOWN: u8 = 4;
 
 pub(crate) struct TypeData {
     kind: TypeKind,
@@ -159,7 +160,11 @@ impl Type {
 
     /// A type that the caller makes only once.
     pub(crate) fn unique(kind: TypeKind) -> Type {
-        let mut flags = if matches!(kind, TypeKind::Param(_)) { GENERIC } else { 0 };
+        let mut flags = match kind {
+            TypeKind::Param(TypeParam { owner: None, .. }) => GENERIC | UNKNOWN,
+            TypeKind::Param(_) => GENERIC,
+            _ => 0,
+        };
         kind.for_each_part(|part| flags |= part.0.flags);
         Type(leak(TypeData::new(kind, flags)))
     }
@@ -241,6 +246,11 @@ impl Type {
     #[inline]
     pub fn is_generic(self) -> bool {
         self.0.flags & GENERIC != 0
+    }
+
+    /// Whether it mentions a type argument that is being inferred.
+    pub(crate) fn has_unknown(self) -> bool {
+        self.0.flags & UNKNOWN != 0
     }
 
     /// Whether an error has been reported for it or for a part, so that further errors about it would be noise.

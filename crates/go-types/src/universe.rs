@@ -8,7 +8,7 @@ use gallop_base::{Name, Pos, leak};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Builtin {
     Append,
     Cap,

@@ -1,0 +1,108 @@
+//! The errors that show only when all of a package's bodies have been checked.
+
+use crate::init_order::components;
+use crate::lazy::source_order;
+use crate::package::Import;
+use crate::{Object, Package, Type, TypeKind};
+use gallop_base::timing::{Phase, time};
+use gallop_base::{Diagnostic, Pos, name};
+use gallop_go_syntax::stops_checking;
+use rustc_hash::FxHashMap;
+use std::sync::atomic::Ordering;
+
+/// The type argument for the parameter `to` mentions the parameter `from`.
+pub(crate) struct Flow {
+    from: Type,
+    to: Type,
+    arg: Type,
+    pos: Pos,
+}
+
+impl Package {
+    /// Records that `arg` is given for `param`.
+    pub(super) fn note_flow(&self, param: Type, arg: Type, pos: Pos) {
+        fn visit(part: Type, found: &mut Vec<Type>) {
+            if part.is_param() {
+                found.push(part);
+            } else if part.is_generic() {
+                part.kind().for_each_part(|inner| visit(inner, found));
+            }
+        }
+        let mut found = Vec::new();
+        visit(arg, &mut found);
+        if !found.is_empty() {
+            self.flows.lock().extend(found.into_iter().map(|from| Flow { from, to: param, arg, pos }));
+        }
+    }
+}
+
+pub(crate) fn finish(package: &'static Package) -> Vec<Diagnostic> {
+    let mut errors: Vec<Diagnostic> = package.funcs().flat_map(|func| func.errors()).cloned().collect();
+    time(Phase::Check, || {
+        if errors.iter().any(stops_checking) {
+            errors.retain(stops_checking);
+        } else {
+            errors.append(&mut package.errors.lock());
+            errors.extend(package.scope().files.iter().flat_map(|file| &file.imports).filter_map(unused_import));
+            errors.extend(package.init_cycles());
+            errors.extend(endless_instantiation(package));
+            errors.extend(missing_bodies(package));
+            errors.extend(misused_embeds(package));
+            errors.extend(missing_main(package).filter(|_| errors.is_empty()));
+        }
+        Diagnostic::sort(&mut errors);
+        errors
+    })
+}
+
+fn unused_import(import: &Import) -> Option<Diagnostic> {
+    let path = import.syntax.path;
+    let plain = import.name == name!(".") || path.as_str().rsplit('/').next() == Some(import.name.as_str());
+    let alias = if plain { String::new() } else { format!(" as {}", import.name) };
+    (!import.used.load(Ordering::Relaxed))
+        .then(|| Diagnostic::new(import.pos(), format!("{path:?} imported{alias} and not used")))
+}
+
+/// Finds a type parameter whose argument is built from itself, which would need ever more instances.
+fn endless_instantiation(package: &'static Package) -> Option<Diagnostic> {
+    let flows = package.flows.lock();
+    let mut numbers = FxHashMap::default();
+    for param in flows.iter().flat_map(|flow| [flow.from, flow.to]) {
+        let next = numbers.len();
+        numbers.entry(param).or_insert(next);
+    }
+    let mut edges = vec![Vec::new(); numbers.len()];
+    flows.iter().for_each(|flow| edges[numbers[&flow.from]].push(numbers[&flow.to]));
+    let component = components(&edges);
+    let grows = |flow: &&Flow| flow.arg != flow.from && component[numbers[&flow.from]] == component[numbers[&flow.to]];
+    let flow = flows.iter().filter(grows).min_by_key(|flow| source_order(flow.pos))?;
+    let detail = format!("{}: {} instantiated as {}", flow.pos.position(), flow.to, flow.arg);
+    Some(Diagnostic::new(flow.pos, format!("instantiation cycle:\n\t{detail}")))
+}
+
+fn missing_bodies(package: &'static Package) -> impl Iterator<Item = Diagnostic> {
+    let is_linked = |func| package.linknames().iter().any(|link| link.local == Object::Func(func));
+    let complete = !package.config.has_assembly && !package.config.std;
+    let bodyless = package.funcs().filter(|f| !f.has_body && f.init_ordinal.is_none() && f.decl.type_params.is_empty());
+    bodyless
+        .filter(move |&func| complete && !is_linked(func))
+        .map(|func| Diagnostic::new(func.pos, "missing function body"))
+}
+
+fn misused_embeds(package: &'static Package) -> impl Iterator<Item = Diagnostic> {
+    package.vars().filter(|var| !var.embeds.is_empty()).filter_map(|var| {
+        let ty = var.ty();
+        let holds_bytes = ty.is_bytes() || matches!(ty.under().kind(), TypeKind::Basic(crate::Basic::String));
+        if var.file.version < 16 {
+            let reason = format!("-lang was set to go1.{}; check go.mod", var.file.version);
+            return Some(Diagnostic::new(var.embeds[0].pos, format!("go:embed requires go1.16 or later ({reason})")));
+        }
+        let fits = holds_bytes || ty.is_declared_as("embed", "FS") || ty.is_broken();
+        (!fits).then(|| Diagnostic::new(var.pos, format!("go:embed cannot apply to var of type {ty}")))
+    })
+}
+
+fn missing_main(package: &'static Package) -> Option<Diagnostic> {
+    let missing = package.name == name!("main") && !package.scope().declared.iter().any(|o| o.name() == package.name);
+    missing.then(|| Diagnostic::new(package.files[0].package.pos, "function main is undeclared in the main package"))
+}

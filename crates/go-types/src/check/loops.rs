@@ -1,0 +1,147 @@
+//! `for` statements, with the variables that each iteration has to itself from Go 1.22.
+
+use super::assign::{Target, Targets};
+use super::builtin::array_length;
+use super::operand::{Mode, Operand, Operands};
+use super::{Checker, blank, explain};
+use crate::basic::Class;
+use crate::subst::Types;
+use crate::tree::{Loop, NodeId, Op};
+use crate::{ChanDir, Type, TypeKind};
+use gallop_base::{Name, Pos};
+use gallop_go_syntax::ast::{self, Stmt, StmtKind};
+use smallvec::smallvec;
+
+/// The first version in which each iteration has its own variables.
+const FRESH_VARIABLES: u32 = 22;
+
+/// The types of the values that a function yields, or why it is not an iterator.
+fn yielded(function: Type) -> Result<Types, &'static str> {
+    let signature = function.as_signature().ok_or("not a function")?;
+    let ([yield_type], []) = (&signature.params[..], &signature.results[..]) else {
+        return Err(if signature.params.len() == 1 { "unexpected results" } else { "wrong argument count" });
+    };
+    let callback = yield_type.core().and_then(Type::as_signature).ok_or("argument is not func")?;
+    match callback.results[..] {
+        _ if callback.params.len() > 2 => Err("yield func has too many parameters"),
+        [result] if result == Type::BOOL => Ok(callback.params[..].into()),
+        [result] if result.is(Class::BOOL) => Err("yield func returns user-defined boolean, not bool"),
+        _ => Err("yield func does not return bool"),
+    }
+}
+
+impl<'a> Checker<'a> {
+    /// The node of a simple statement, or `Nop`.
+    fn clause(&mut self, stmt: Option<&'a Stmt<'a>>, pos: Pos) -> NodeId {
+        let base = self.kids.len();
+        stmt.map(|stmt| self.stmt(stmt, None));
+        let node = self.kids.drain(base..).next_back();
+        node.unwrap_or_else(|| self.nop(pos))
+    }
+
+    pub(super) fn for_stmt(&mut self, syntax: &'a ast::For<'a>, label: Option<Name>, pos: Pos) -> bool {
+        let mut init = self.clause(syntax.init, pos);
+        if self.file.version < FRESH_VARIABLES && syntax.init.is_some() {
+            self.kids.push(init);
+            init = self.nop(pos);
+        }
+        let condition = match syntax.cond {
+            Some(condition) => self.condition(condition, "for"),
+            None => self.nop(pos),
+        };
+        let post = self.scoped(|this| {
+            let declares = |post: &&Stmt<'_>| matches!(post.kind, StmtKind::Define(..));
+            this.clause(syntax.post.filter(|post| !declares(post)), pos)
+        });
+        let labels = Loop { exit: self.new_label(), next: self.new_label() };
+        let (body, is_left) = self.breakable(label, labels.exit, Some(labels.next), |this| this.block(&syntax.body).0);
+        self.emit(Op::For(labels), pos, &[init, condition, post, body]);
+        syntax.cond.is_none() && !is_left
+    }
+
+    pub(super) fn range_stmt(&mut self, syntax: &'a ast::Range<'a>, label: Option<Name>, pos: Pos) -> bool {
+        if let Some(extra) = syntax.targets.get(2) {
+            self.error(extra, "range clause permits at most two iteration variables");
+        }
+        let exprs = &syntax.targets[..syntax.targets.len().min(2)];
+        let targets = if exprs.is_empty() { Targets::new() } else { self.targets(exprs, syntax.define, syntax.pos) };
+        let is_blank = |target: &Target| matches!(target, Target::New(ident, _) if ident.name == blank());
+
+        let outer_effect = std::mem::take(&mut self.saw_effect);
+        let x = self.value(&syntax.x).and_then(|x| match targets.first() {
+            Some(&Target::Place(key))
+                if x.ty.is_untyped() && x.ty.is(Class::NUMERIC) && !self.body.tree[key].ty.is_interface() =>
+            {
+                self.assignable(x, self.body.tree[key].ty, &"range clause")
+            }
+            _ if x.is_nil() || x.ty.is(Class::FLOAT) => Some(x),
+            _ => self.with_default(x, &"range clause"),
+        });
+        let types = x.and_then(|x| self.iterated_types(x, exprs));
+        let only_counts = !self.saw_effect && targets.get(1).is_none_or(is_blank);
+        self.saw_effect = outer_effect;
+        let operand = x.map(|x| match array_length(x.ty).filter(|_| only_counts) {
+            Some(len) => self.add(Op::Int(len as i64), Type::INT, syntax.x.pos, &[]),
+            None => self.node(x),
+        });
+
+        let mut kids = [self.nop(pos), self.nop(pos), self.or_hole(operand.filter(|_| types.is_some())), self.nop(pos)];
+        let (mut assigned, mut values) = (Targets::new(), Operands::new());
+        for (index, (mut target, e)) in
+            targets.into_iter().zip(exprs).enumerate().filter(|(_, (target, _))| !is_blank(target))
+        {
+            let ty = types.as_ref().and_then(|types| types.get(index).copied()).unwrap_or(Type::INVALID);
+            if let Target::New(ident, _) = target {
+                let local = self.declare_var(ident, ty);
+                kids[index] = self.declare_node(local);
+                if self.file.version >= FRESH_VARIABLES {
+                    continue;
+                }
+                self.kids.push(kids[index]);
+                self.body.locals[local].mutated = true;
+                target = Target::Place(self.local_node(local, ident.pos));
+            }
+            let temporary = self.new_local(Name::EMPTY, ty, e.pos);
+            kids[index] = self.declare_node(temporary);
+            assigned.push(target);
+            values.push(
+                (ty != Type::INVALID).then(|| Operand::new(Mode::Value, ty, self.local_node(temporary, e.pos), e)),
+            );
+        }
+        let assign = (!assigned.is_empty()).then(|| self.assignment(&assigned, &values, syntax.pos, "range clause"));
+        let labels = Loop { exit: self.new_label(), next: self.new_label() };
+        let (body, _) = self.breakable(label, labels.exit, Some(labels.next), |this| this.block(&syntax.body).0);
+        kids[3] = assign.map_or(body, |assign| self.add(Op::Block, Type::void(), syntax.body.lbrace, &[assign, body]));
+        self.emit(Op::Range(labels), pos, &kids);
+        false
+    }
+
+    /// The types of the key and value that ranging over `x` gives, as far as there are any.
+    fn iterated_types(&mut self, x: Operand<'a>, targets: ast::Exprs<'a>) -> Option<Types> {
+        let Some(core) = x.ty.core() else {
+            return self.fail(x, format!("cannot range over {x}: {}", explain::no_core(x.ty)));
+        };
+        let since = |version: u32| {
+            if self.file.version >= version { Ok(()) } else { Err(format!(": {}", self.version_needed(version))) }
+        };
+        let array = core.pointee().filter(|_| array_length(core).is_some());
+        let types: Result<Types, String> = match *array.unwrap_or(core).under().kind() {
+            TypeKind::Array(elem, _) | TypeKind::Slice(elem) => Ok(smallvec![Type::INT, elem]),
+            TypeKind::Map(key, elem) => Ok(smallvec![key, elem]),
+            TypeKind::Chan(_, ChanDir::Send) => Err(format!(": receive from send-only channel {}", x.ty)),
+            TypeKind::Chan(elem, _) => Ok(smallvec![elem]),
+            TypeKind::Basic(basic) if basic.is(Class::STRING) => Ok(smallvec![Type::INT, Type::RUNE]),
+            TypeKind::Basic(basic) if basic.is_integer() => since(22).map(|()| smallvec![x.ty]),
+            TypeKind::Func(_) => {
+                since(23).and(yielded(core).map_err(|why| format!(": func must be func(yield func(...) bool): {why}")))
+            }
+            _ => Err(String::new()),
+        };
+        let types = types.map_or_else(|why| self.fail(x, format!("cannot range over {x}{why}")), Some)?;
+        if let Some(extra) = targets.get(types.len()) {
+            let limit = if types.is_empty() { "no iteration variables" } else { "only one iteration variable" };
+            self.error(extra, format!("range over {x} permits {limit}"));
+        }
+        Some(types)
+    }
+}
