@@ -247,8 +247,9 @@ impl Selector<'_> {
         let (mut target, mut source) = (self.address(dst, 0), src.map(|src| self.address(src, 0)));
         let (mut done, whole) = (0, [Some(target), source]);
         if size > UNROLLED_BYTES {
-            let [to, from] = whole
-                .map(|address| address.map(|address| self.emit(Op::Compute(Opcode::LEA)).mem(address, Effect::None).yields(Ty::I64)));
+            let [to, from] = whole.map(|address| {
+                address.map(|address| self.emit(Op::Compute(Opcode::LEA)).mem(address, Effect::None).yields(Ty::I64))
+            });
             let (end, source_end) = (self.temporary(Ty::I64), self.temporary(Ty::I64));
             let draft = match from {
                 Some(from) => self.emit(Op::CopyBlocks).reads_in(from, RSI).clobbers(X14),
