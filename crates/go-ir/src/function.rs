@@ -126,6 +126,12 @@ impl Function {
             && self.tree.kids(a).iter().zip(self.tree.kids(b)).all(|(&a, &b)| self.same_place(a, b))
     }
 
+    /// Whether other code may run while an expression is evaluated.
+    pub fn has_calls(&self, id: NodeId) -> bool {
+        matches!(self.tree[id].op, Op::Call | Op::Seq | Op::Recv)
+            || self.tree.kids(id).iter().any(|&kid| self.has_calls(kid))
+    }
+
     /// Whether this is `p.Data` for a `*reflect.SliceHeader` or `*reflect.StringHeader`: a pointer, despite its type.
     pub fn is_header_data(&self, id: NodeId) -> bool {
         let (Op::Field(0), &[base]) = (self.tree[id].op, self.tree.kids(id)) else { return false };

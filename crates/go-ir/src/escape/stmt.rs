@@ -114,15 +114,9 @@ impl Analysis<'_> {
     /// `p.buf = p.buf[i:j]` stores no pointer that was not there.
     fn reslices_itself(&self, target: NodeId, value: NodeId) -> bool {
         let tree = &self.function.tree;
-        let plain = |&bound: &NodeId| !self.has_calls(bound);
         tree[value].op == Op::Slice
             && self.function.same_place(target, tree.kids(value)[0])
-            && tree.kids(value)[1..].iter().all(plain)
-    }
-
-    fn has_calls(&self, id: NodeId) -> bool {
-        let tree = &self.function.tree;
-        matches!(tree[id].op, Op::Call | Op::Seq | Op::Recv) || tree.kids(id).iter().any(|&kid| self.has_calls(kid))
+            && !self.function.has_calls(value)
     }
 
     /// Evaluates the operands of an assignment's target, and returns the hole for its value.

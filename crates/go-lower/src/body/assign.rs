@@ -69,6 +69,16 @@ impl Lower<'_> {
         let value = self.expr(source);
         let place = self.target(target);
         self.at(target);
+        if let (&Place::Memory(address, offset), Op::Slice, &[whole, low, _, max]) =
+            (&place, self.op(source), self.kids(source))
+            && matches!(self.op(low), Op::Nop | Op::Int(0))
+            && self.function.same_place(target, whole)
+            && !self.function.has_calls(source)
+        {
+            // `x = x[:n]` leaves the pointer alone. The runtime does this where it may have no write barrier.
+            let changed = if self.op(max) == Op::Nop { 1..2 } else { 1..3 };
+            return changed.for_each(|part| self.b.store(address, offset + 8 * part as i64, value.parts()[part]));
+        }
         // Arrays made from slices can overlap in part.
         let indirect =
             |id| matches!(self.op(self.function.container(id)), Op::Deref | Op::Index | Op::Convert | Op::Seq);
