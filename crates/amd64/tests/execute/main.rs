@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code)]
 
+mod decode;
 mod generate;
 mod interpret;
 mod lower;

@@ -57,7 +57,8 @@ pub fn join_blocks(func: &mut Func, order: &[Block]) {
             let joined = &mut func[block];
             joined.insts.pop();
             joined.insts.extend(data.insts);
-            (joined.succs, joined.cold) = (data.succs, joined.cold | data.cold);
+            // A cold block that turns out to be the only way on is as warm as what leads to it.
+            joined.succs = data.succs;
         }
     }
 }
