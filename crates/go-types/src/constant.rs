@@ -168,10 +168,13 @@ impl Value {
         }
     }
 
-    pub(crate) fn is_zero(self) -> bool {
+    /// A complex number is also too small to divide by if the square of its length vanishes.
+    pub(crate) fn is_zero_divisor(self) -> bool {
         match self {
             Value::Small(value) => value == 0,
-            _ => self.real().is_some_and(|real| real.is_zero()),
+            Value::Float(real) => real.is_zero(),
+            Value::Complex((real, imaginary)) => real.mul(real).is_zero() && imaginary.mul(imaginary).is_zero(),
+            _ => false,
         }
     }
 

@@ -1,17 +1,21 @@
 //! Types as error messages write them. Types do not remember aliases or the names of parameters.
 
+use crate::package::FileScope;
 use crate::types::Term;
-use crate::{ChanDir, Interface, Package, Signature, Type, TypeKind};
+use crate::{Basic, ChanDir, Interface, Package, Signature, Type, TypeKind};
 use std::cell::Cell;
 use std::fmt::{self, Display, Formatter};
 
 thread_local! {
-    static VIEWPOINT: Cell<Option<&'static Package>> = const { Cell::new(None) };
+    static VIEWPOINT: Cell<Option<&'static FileScope>> = const { Cell::new(None) };
 }
 
-/// Runs `work` with types shown as `package` sees them: its own names need no qualifier.
-pub(crate) fn seen_from<T>(package: &'static Package, work: impl FnOnce() -> T) -> T {
-    let outer = VIEWPOINT.replace(Some(package));
+/// How the invalid type is written. No source text or quoted constant has this character.
+pub(crate) const INVALID_MARK: char = '\0';
+
+/// Runs `work` with types written as `file` would write them.
+pub(crate) fn seen_from<T>(file: &'static FileScope, work: impl FnOnce() -> T) -> T {
+    let outer = VIEWPOINT.replace(Some(file));
     let result = work();
     VIEWPOINT.set(outer);
     result
@@ -37,7 +41,7 @@ pub(crate) fn union_text(terms: &[Term]) -> String {
 
 /// The name of a package, or its path if that would be unclear.
 fn qualifier(package: &'static Package) -> String {
-    let viewpoint = VIEWPOINT.get();
+    let viewpoint = VIEWPOINT.get().map(|file| file.package);
     let imports = viewpoint.and_then(|from| from.scope.get()).map_or(&[][..], |scope| &scope.imports);
     if viewpoint == Some(package) {
         String::new()
@@ -46,6 +50,17 @@ fn qualifier(package: &'static Package) -> String {
     } else {
         format!("{}.", package.name)
     }
+}
+
+/// Whether the current file writes `uint8` or `int32` by that name more often than by its alias.
+fn file_spells(basic: Basic) -> bool {
+    VIEWPOINT.get().is_none_or(|file| {
+        let uses = |word: &str| memchr::memmem::find_iter(file.syntax.source.text, word).count();
+        let spellings = file
+            .spellings
+            .get_or_init(|| [uses("uint8") > uses("byte"), uses("int32") > uses("rune") + uses("uint32")]);
+        spellings[usize::from(basic == Basic::Int32)]
+    })
 }
 
 impl Type {
@@ -80,6 +95,9 @@ impl Display for Term {
 impl Display for Type {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match *self.kind() {
+            TypeKind::Basic(Basic::Invalid) => write!(f, "{INVALID_MARK}"),
+            TypeKind::Basic(Basic::Uint8) if !file_spells(Basic::Uint8) => f.write_str("byte"),
+            TypeKind::Basic(Basic::Int32) if !file_spells(Basic::Int32) => f.write_str("rune"),
             TypeKind::Basic(basic) => f.write_str(basic.name()),
             TypeKind::Pointer(elem) => write!(f, "*{elem}"),
             TypeKind::Slice(elem) if elem == Type::BYTE => f.write_str("[]byte"),

@@ -37,6 +37,12 @@ impl<T> Lazy<T> {
         self.value.get().or_else(|| self.start(about, work_out))
     }
 
+    /// Whether asking for the fact now would be a cycle.
+    pub fn is_in_progress(&self) -> bool {
+        let address = std::ptr::from_ref(self).addr();
+        self.value.get().is_none() && CHAIN.with_borrow(|chain| chain.iter().any(|link| link.0 == address))
+    }
+
     #[cold]
     fn start(&self, about: Object, work_out: impl FnOnce() -> T) -> Option<&T> {
         let address = std::ptr::from_ref(self).addr();
@@ -68,12 +74,14 @@ pub(crate) fn source_order(pos: Pos) -> Option<(&'static [u8], u32)> {
     pos.file().map(|file| (file.path.as_bytes(), file.offset(pos)))
 }
 
-/// Describes declarations of which each refers to the next, starting from the first in the source.
+/// Describes declarations of which each refers to the next, starting from the first in the source. Of values and
+/// functions, a value comes first.
 pub(crate) fn cycle_error(mut cycle: Vec<Object>) -> Diagnostic {
-    let first = (0..cycle.len()).min_by_key(|&i| source_order(cycle[i].pos())).unwrap_or(0);
+    let of_values = !cycle.iter().any(|object| matches!(object, Object::Type(_)));
+    let rank = |&i: &usize| (of_values && matches!(cycle[i], Object::Func(_)), source_order(cycle[i].pos()));
+    let first = (0..cycle.len()).min_by_key(rank).unwrap_or(0);
     cycle.rotate_left(first);
     let name = cycle[0].name();
-    let of_values = !cycle.iter().any(|object| matches!(object, Object::Type(_)));
     let (alone, several) = match cycle[0] {
         Object::Type(_) => ("invalid recursive type", "invalid recursive type"),
         Object::Const(_) | Object::Var(_) if of_values => ("initialization cycle", "initialization cycle for"),

@@ -24,6 +24,10 @@ pub struct Package {
     pub(crate) scope: OnceLock<Scope>,
     /// What resolving declarations has turned up, until it is handed on.
     pub(crate) errors: Mutex<Vec<Diagnostic>>,
+    /// Whether `check_package` gave errors.
+    pub(crate) failed: AtomicBool,
+    /// Types that the target cannot hold. As in gc, they are reported only if there is no other error.
+    pub(crate) size_errors: Mutex<Vec<Diagnostic>>,
     pub(crate) deferred: Mutex<Vec<Deferred>>,
     /// Each type argument that mentions a type parameter, in declarations.
     pub(crate) flows: Mutex<Vec<check::Flow>>,
@@ -49,6 +53,8 @@ pub(crate) struct FileScope {
     /// The `N` of its language version `go1.N`.
     pub version: u32,
     pub imports: Vec<Import>,
+    /// For messages: whether it prefers `uint8` to `byte`, and `int32` to `rune`.
+    pub spellings: OnceLock<[bool; 2]>,
 }
 
 pub(crate) struct Import {
@@ -105,6 +111,8 @@ impl Package {
             number: slot as u32 + 1,
             scope: OnceLock::new(),
             errors: Mutex::default(),
+            failed: AtomicBool::new(false),
+            size_errors: Mutex::default(),
             deferred: Mutex::default(),
             flows: Mutex::default(),
             initializers: OnceLock::new(),

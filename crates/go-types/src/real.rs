@@ -167,6 +167,10 @@ impl std::fmt::Display for Real {
         let (digits, exponent) =
             (digits.trim_end_matches('0').trim_end_matches('.'), exponent.parse().unwrap_or(0) + tens);
         match format!("{digits}e{exponent}").parse::<f64>() {
+            // Rounding must not make it look like an integer.
+            Ok(plain) if plain.fract() == 0.0 && self.to_integer().is_none() && (0..16).contains(&exponent) => {
+                write!(f, "{}", self.to_f64())
+            }
             Ok(plain) if (-4..6).contains(&exponent) => write!(f, "{plain}"),
             _ => write!(f, "{digits}e{exponent:+03}"),
         }

@@ -108,11 +108,15 @@ impl<'a> Checker<'a> {
         }
     }
 
+    fn not_a_slice<T>(&mut self, x: Operand<'a>, builtin: &str) -> Option<T> {
+        let have = if x.is_nil() { "untyped nil".into() } else { x.to_string() };
+        self.fail(x, format!("invalid {builtin}: argument must be a slice; have {have}"))
+    }
+
     fn append(&mut self, args: &[Operand<'a>], call: &Call<'_>, e: &'a Expr<'a>) -> Option<Operand<'a>> {
         let slice = args[0];
         let Some(elem) = slice_elem(slice.ty) else {
-            let have = if slice.is_nil() { "untyped nil".into() } else { slice.to_string() };
-            return self.fail(slice, format!("invalid append: argument must be a slice; have {have}"));
+            return self.not_a_slice(slice, "append");
         };
         let context = &"argument to append";
         let Some(dots) = call.dots else {
@@ -222,10 +226,7 @@ impl<'a> Checker<'a> {
             }
             (Some(a), Some(b)) => self
                 .fail(to, format!("invalid copy: arguments {to} and {from} have different element types {a} and {b}")),
-            (elem, _) => {
-                let x = if elem.is_none() { to } else { from };
-                self.fail(x, format!("invalid copy: argument must be a slice; have {x}"))
-            }
+            (elem, _) => self.not_a_slice(if elem.is_none() { to } else { from }, "copy"),
         }
     }
 
@@ -318,6 +319,9 @@ impl<'a> Checker<'a> {
     fn measure(&mut self, op: Op, value: u64, ty: Type, e: &'a Expr<'a>, kids: &[NodeId]) -> Option<Operand<'a>> {
         if ty.size_varies() {
             return Some(self.computed(op, Type::UINTPTR, e, kids));
+        }
+        if ty.too_large() && !matches!(op, Op::Alignof(_)) {
+            return self.fail(e, format!("invalid argument: type {ty} is too large"));
         }
         (ty.solid() != Type::INVALID).then(|| Operand::of_const(Value::Small(value as i64), Type::UINTPTR, e))
     }

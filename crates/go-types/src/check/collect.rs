@@ -12,6 +12,7 @@ use gallop_go_syntax::is_exported;
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
 
 /// Collects a package's declarations and, unless it is trusted, checks them and the initialisers of its variables.
 /// `import` gives the package for a path as it is written, or `None` if there is none.
@@ -32,6 +33,7 @@ pub fn check_package(
             decl::check_declarations(package);
             errors.append(&mut package.errors.lock());
         }
+        package.failed.store(!errors.is_empty(), Ordering::Relaxed);
         Diagnostic::sort(&mut errors);
         (package, errors)
     })
@@ -155,7 +157,7 @@ impl Collector {
             self.error(clause.pos, format!("{what} requires newer Go version go1.{version} ({built})"));
         }
         let imports = syntax.imports.iter().map(|spec| self.import(spec, import)).collect();
-        Some(leak(FileScope { package, syntax, version, imports }))
+        Some(leak(FileScope { package, syntax, version, imports, spellings: OnceLock::new() }))
     }
 
     fn import(&mut self, syntax: &'static ast::Import, import: &dyn Fn(Name) -> Option<&'static Package>) -> Import {
@@ -300,6 +302,18 @@ impl Collector {
     fn linknames(&mut self, file: &'static FileScope) {
         for directive in file.syntax.linknames {
             match self.scope.names.get(&directive.local) {
+                _ if [Some(directive.local), directive.target]
+                    .iter()
+                    .flatten()
+                    .any(|name| name.as_bytes().contains(&b'[')) =>
+                {
+                    self.error(directive.pos, "//go:linkname reference of an instantiation is not allowed")
+                }
+                Some(&local)
+                    if !self.package.config.trusted && self.scope.linknames.iter().any(|link| link.local == local) =>
+                {
+                    self.error(directive.pos, format!("duplicate //go:linkname for {}", directive.local))
+                }
                 Some(&local @ (Object::Func(_) | Object::Var(_))) => {
                     self.scope.linknames.push(Linkname { local, remote: directive.target })
                 }

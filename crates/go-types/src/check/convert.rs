@@ -49,10 +49,7 @@ impl<'a> Checker<'a> {
             (Some(value), Some(Err(Unfit::Overflows))) if x.ty.is(Class::INTEGER) && ty.is(Class::INTEGER) => {
                 return self.fail(x, format!("constant {value} overflows {ty}"));
             }
-            (_, Some(Err(unfit))) => {
-                why = if unfit == Unfit::Truncated { " (truncated)".into() } else { why };
-                None
-            }
+            (_, Some(Err(_))) => None,
             (Some(value), None) if ty.is_param() => {
                 let suits = |term: Type| {
                     as_const(term)
@@ -61,6 +58,10 @@ impl<'a> Checker<'a> {
                         })
                 };
                 ty.each(suits).then(|| self.const_node(value, ty, e.pos))
+            }
+            // The shift inside will say that it needs an integer.
+            (None, _) if x.ty.is_untyped() && x.ty.is(Class::NUMERIC) && ty.is(Class::STRING) => {
+                Some(self.settle(x, (ty, x.mode))?.node)
             }
             (None, _) if x.ty.is_untyped() && !ty.is_interface() || x.is_nil() => match implicit(x, ty) {
                 Ok(found) => Some(self.settle(x, found)?.node),

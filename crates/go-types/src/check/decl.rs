@@ -137,12 +137,17 @@ impl<'a> Checker<'a> {
             // Nobody else reports the errors in a trusted package's declarations.
             self.errors.extend(self.package.errors.lock().iter().cloned());
             if self.errors.is_empty() {
-                self.errors.push(Diagnostic::new(pos, "this uses a declaration that has errors"));
+                self.errors.push(Diagnostic::new(pos, super::finish::INCOMPLETE));
             }
         }
         Diagnostic::sort(&mut self.errors);
         use std::mem::take;
-        Checked { body: take(&mut self.body), errors: take(&mut self.errors), mentions: take(&mut self.mentions) }
+        Checked {
+            body: take(&mut self.body),
+            errors: take(&mut self.errors),
+            mentions: take(&mut self.mentions),
+            incomplete: self.incomplete,
+        }
     }
 
     fn bind_type_params(&mut self, params: &[Type]) {
@@ -194,6 +199,17 @@ impl<'a> Checker<'a> {
             if decl.ty.params.len() + decl.ty.results.len() > 0 {
                 self.error(decl.name, format!("func {name} must have no arguments and no return values"));
             }
+        }
+        let for_runtime = [
+            (Pragmas::SYSTEMSTACK, "systemstack"),
+            (Pragmas::NOWRITEBARRIERREC, "nowritebarrierrec"),
+            (Pragmas::NOWRITEBARRIER, "nowritebarrier"),
+            (Pragmas::YESWRITEBARRIERREC, "yeswritebarrierrec"),
+        ];
+        if let Some((_, pragma)) =
+            for_runtime.iter().find(|pragma| func.pragmas.has(pragma.0) && !self.package.config.std)
+        {
+            self.error(decl.keyword, format!("//go:{pragma} only allowed in runtime"));
         }
         match func.has_body {
             true if func.pragmas.has(Pragmas::NOESCAPE) => {
@@ -322,7 +338,7 @@ impl<'a> Checker<'a> {
     fn local_vars(&mut self, decl: &'a ast::VarDecl<'a>) {
         let ty = decl.ty.map(|ty| self.value_type(ty));
         let pos = decl.names[0].pos;
-        self.function.last_var = pos;
+        self.function.last_var = Some(decl.names[0]);
         if decl.values.is_empty() {
             for &name in decl.names {
                 let local = self.declare_var(name, ty.unwrap_or(Type::INVALID));

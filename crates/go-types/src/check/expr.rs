@@ -151,7 +151,7 @@ impl<'a> Checker<'a> {
     pub(super) fn as_import(&self, e: &Expr<'_>) -> Option<&'static Import> {
         let name = e.ident()?.name;
         let import = self.file.imports.iter().find(|import| import.name == name)?;
-        matches!(self.lookup(name), Some(Meaning::Import(_))).then_some(import)
+        (self.scopes.get(name).is_none() && name != super::blank()).then_some(import)
     }
 
     pub(super) fn mark_used(&mut self, meaning: Meaning) {
@@ -171,9 +171,9 @@ impl<'a> Checker<'a> {
 
     /// The operand for a name, or a qualified one.
     pub(super) fn named(&mut self, meaning: Meaning, e: &'a Expr<'a>) -> Option<Operand<'a>> {
-        self.mark_used(meaning);
         let x = match meaning {
             Meaning::Local(local) => {
+                self.mark_used(meaning);
                 Operand::new(Mode::Variable, self.body.locals[local].ty, self.local_node(local, e.pos), e)
             }
             Meaning::Const(ty, value) => Operand::of_const(value, ty, e),
@@ -245,7 +245,10 @@ impl<'a> Checker<'a> {
             };
             feature.map(|feature| self.require(13, e, feature));
         }
-        self.in_range(constant(Value::parse_number(kind, text), basic), "")
+        match Value::parse_number(kind, text) {
+            value if kind != LitKind::Int && value.is_excessive() => self.fail(e, format!("malformed constant: {e}")),
+            value => self.in_range(constant(value, basic), ""),
+        }
     }
 
     /// Checks each expression as one value.

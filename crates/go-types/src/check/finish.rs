@@ -10,6 +10,8 @@ use gallop_go_syntax::stops_checking;
 use rustc_hash::FxHashMap;
 use std::sync::atomic::Ordering;
 
+pub(super) const INCOMPLETE: &str = "this uses a declaration that has errors";
+
 /// The type argument for the parameter `to` mentions the parameter `from`.
 pub(crate) struct Flow {
     from: Type,
@@ -46,13 +48,25 @@ pub(crate) fn finish(package: &'static Package) -> Vec<Diagnostic> {
             errors.extend(package.scope().files.iter().flat_map(|file| &file.imports).filter_map(unused_import));
             errors.extend(package.init_cycles());
             errors.extend(endless_instantiation(package));
-            errors.extend(missing_bodies(package));
+
             errors.extend(misused_embeds(package));
+            errors.extend(missing_bodies(package));
+        }
+        if errors.is_empty() && !package.failed.load(Ordering::Relaxed) {
+            errors.extend(incomplete_trees(package));
+            errors.append(&mut package.size_errors.lock());
             errors.extend(missing_main(package).filter(|_| errors.is_empty()));
         }
         Diagnostic::sort(&mut errors);
         errors
     })
+}
+
+/// Keeps a tree with a hole from being compiled, though the error that left the hole is in another package.
+fn incomplete_trees(package: &'static Package) -> impl Iterator<Item = Diagnostic> {
+    let funcs = package.funcs().map(|func| (func.checked(), func.pos));
+    let inits = package.scope().inits.iter().filter_map(|spec| Some((&spec.checked()?.0, spec.vars[0].pos)));
+    funcs.chain(inits).filter(|(checked, _)| checked.incomplete).map(|(_, pos)| Diagnostic::new(pos, INCOMPLETE))
 }
 
 fn unused_import(import: &Import) -> Option<Diagnostic> {
@@ -77,7 +91,7 @@ fn endless_instantiation(package: &'static Package) -> Option<Diagnostic> {
     let grows = |flow: &&Flow| flow.arg != flow.from && component[numbers[&flow.from]] == component[numbers[&flow.to]];
     let flow = flows.iter().filter(grows).min_by_key(|flow| source_order(flow.pos))?;
     let detail = format!("{}: {} instantiated as {}", flow.pos.position(), flow.to, flow.arg);
-    Some(Diagnostic::new(flow.pos, format!("instantiation cycle:\n\t{detail}")))
+    Some(Diagnostic::new(flow.to.as_param()?.pos, format!("instantiation cycle:\n\t{detail}")))
 }
 
 fn missing_bodies(package: &'static Package) -> impl Iterator<Item = Diagnostic> {

@@ -26,19 +26,31 @@ impl<'a> Checker<'a> {
         let mut methods: Vec<(MethodKey, Type, Pos, bool)> = Vec::new();
         for element in elements {
             if let Some(name) = element.name {
+                let outer = std::mem::replace(&mut self.in_interface_method, true);
                 let signature = self.ty(element.ty);
+                self.in_interface_method = outer;
                 match name.name == blank() {
                     true => self.error(name, "methods must have a unique non-blank name"),
                     false => methods.push((MethodKey::new(name.name, self.package), signature, name.pos, true)),
                 }
                 continue;
             }
-            let Some(embedded) = self.element(element.ty).as_interface() else {
+            let ty = self.element(element.ty, "term cannot be a type parameter");
+            let Some(embedded) = ty.as_interface() else {
                 broken = true;
                 continue;
             };
-            if embedded.is_constraint() {
-                self.require(18, element.ty, format_args!("embedding interface element {}", element.ty));
+            let what = if is_union(element.ty) {
+                "interface element"
+            } else if ty.as_named().is_some() {
+                "constraint interface"
+            } else {
+                "non-interface type"
+            };
+            if embedded.is_constraint()
+                && !self.require(18, element.ty, format_args!("embedding {what} {}", element.ty))
+            {
+                continue;
             }
             methods
                 .extend(embedded.methods.iter().map(|&(key, signature)| (key, signature, element.ty.start(), false)));
@@ -62,21 +74,21 @@ impl<'a> Checker<'a> {
 
     /// The constraint of a type parameter, as an interface.
     pub(super) fn constraint(&mut self, e: &'a Expr<'a>) -> Type {
-        self.element_or(e, "cannot use a type parameter as constraint")
-    }
-
-    fn element(&mut self, e: &'a Expr<'a>) -> Type {
-        self.element_or(e, "term cannot be a type parameter")
+        self.element(e, "cannot use a type parameter as constraint")
     }
 
     /// An interface whose type set is that of the element `e`, or the invalid type.
-    fn element_or(&mut self, e: &'a Expr<'a>, if_param: &str) -> Type {
+    fn element(&mut self, e: &'a Expr<'a>, if_param: &str) -> Type {
         if is_union(e) {
             return self.union(e).unwrap_or(Type::INVALID);
         }
         let ty = self.ty(e);
         if ty.is_param() {
             self.error(e, if_param);
+            Type::INVALID
+        } else if self.in_interface_method && ty.as_named().is_some_and(|named| named.decl.definition.is_in_progress())
+        {
+            self.error(e, "invalid recursive type: anonymous interface refers to itself");
             Type::INVALID
         } else if ty.is_interface() || ty.under() == Type::INVALID {
             ty

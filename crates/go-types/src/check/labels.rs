@@ -31,7 +31,7 @@ struct Definition {
     pos: Pos,
     block: (Pos, Pos),
     /// The last variable that its block declares before it.
-    last_var: Pos,
+    last_var: Option<Ident>,
 }
 
 struct Breakable {
@@ -132,9 +132,9 @@ impl Checker<'_> {
                 Some(Definition { block: (start, end), .. }) if !(start..=end).contains(&pos) => {
                     self.error(ident, format!("goto {name} jumps into block starting at {}", start.position()))
                 }
-                Some(Definition { last_var, .. }) if pos < last_var => self.error(
+                Some(Definition { last_var: Some(var), .. }) if pos < var.pos => self.error(
                     ident,
-                    format!("goto {name} jumps over variable declaration at line {}", last_var.position().line),
+                    format!("goto {name} jumps over declaration of {} at {}", var.name, var.pos.position()),
                 ),
                 Some(_) => {}
             }

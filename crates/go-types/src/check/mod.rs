@@ -35,7 +35,7 @@ pub(crate) use decl::{
 };
 pub(crate) use finish::{Flow, finish};
 
-use crate::display::seen_from;
+use crate::display::{INVALID_MARK, seen_from};
 use crate::package::FileScope;
 use crate::tree::{Body, Local, LocalData, NodeId, Op};
 use crate::{Object, Package, Type};
@@ -68,6 +68,8 @@ impl Default for Config {
 pub(crate) struct Checked {
     pub body: Body,
     pub errors: Vec<Diagnostic>,
+    /// Something is missing from the tree, because of an error here or in a declaration.
+    pub incomplete: bool,
     /// The variables, functions and methods of its own package that it names.
     pub mentions: Vec<Object>,
 }
@@ -100,6 +102,7 @@ struct Checker<'a> {
     /// Those of the function being checked.
     type_params: &'static [Type],
     iota: Option<u32>,
+    in_interface_method: bool,
     function: stmt::Function,
     /// There has been a call or a receive, which keeps `len` of an array from being constant.
     saw_effect: bool,
@@ -158,6 +161,7 @@ impl<'a> Checker<'a> {
             scopes: scope::Scopes::default(),
             type_params: &[],
             iota: None,
+            in_interface_method: false,
             function: stmt::Function::default(),
             saw_effect: false,
             body: Body::default(),
@@ -165,7 +169,7 @@ impl<'a> Checker<'a> {
             kids: Vec::new(),
             untyped_leaves: FxHashMap::default(),
         };
-        let result = seen_from(file.package, || work(&mut checker));
+        let result = seen_from(file, || work(&mut checker));
         if !checker.errors.is_empty() || !checker.deferred.is_empty() {
             file.package.report(checker.errors);
             file.package.deferred.lock().append(&mut checker.deferred);
@@ -177,8 +181,8 @@ impl<'a> Checker<'a> {
     fn error(&mut self, at: impl At, message: impl Into<String>) {
         let message = message.into();
         self.incomplete = true;
-        let follows = message.split('\n').next().is_some_and(|line| line.contains("invalid type"));
-        if let Some(pos) = at.at().filter(|_| !follows) {
+
+        if let Some(pos) = at.at().filter(|_| !message.contains(INVALID_MARK)) {
             self.errors.push(Diagnostic::new(self.error_pos.unwrap_or(pos), message));
         }
     }

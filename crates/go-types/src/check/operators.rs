@@ -189,7 +189,7 @@ impl<'a> Checker<'a> {
             return self.fail(x, format!("invalid operation: operator {} not defined on {x}", op.text()));
         }
         if matches!(op, Div | Rem)
-            && y.constant().is_some_and(Value::is_zero)
+            && y.constant().is_some_and(Value::is_zero_divisor)
             && (x.constant().is_some() || x.ty.all(Class::INTEGER))
         {
             return self.fail(y, "invalid operation: division by zero");

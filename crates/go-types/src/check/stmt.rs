@@ -24,7 +24,7 @@ pub(super) struct Function {
     /// The extent of the innermost list of statements.
     pub block: (Pos, Pos),
     /// The latest variable that the list itself declares.
-    pub last_var: Pos,
+    pub last_var: Option<Ident>,
 }
 
 impl<'a> Checker<'a> {
@@ -176,7 +176,7 @@ impl<'a> Checker<'a> {
         if !define {
             return left.iter().map(|e| self.target(e)).collect();
         }
-        self.function.last_var = pos;
+        self.function.last_var = left.iter().find_map(Expr::ident);
         self.define_targets(left, pos)
     }
 

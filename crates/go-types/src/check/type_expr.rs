@@ -7,7 +7,7 @@ use crate::basic::Class;
 use crate::display::joined;
 use crate::subst::Types;
 use crate::{Basic, Field, Subst, Type, TypeKind, TypeName};
-use gallop_base::Pos;
+use gallop_base::{Diagnostic, Pos};
 use gallop_go_syntax::ast::{self, Expr, ExprKind, Exprs, Ident, UnaryOp};
 use gallop_go_syntax::is_exported;
 
@@ -50,7 +50,10 @@ impl<'a> Checker<'a> {
                 let (elem, pos) = (self.value_type(elem), e.pos);
                 self.later(move |this| {
                     if elem.size() > MAX_CHANNEL_ELEMENT && !elem.too_large() {
-                        this.error(pos, "channel element type too large (>64kB)");
+                        this.package
+                            .size_errors
+                            .lock()
+                            .push(Diagnostic::new(pos, "channel element type too large (>64kB)"));
                     }
                 });
                 Some(Type::chan(elem, dir))
@@ -133,7 +136,10 @@ impl<'a> Checker<'a> {
             let mut first_to_be = ty.too_large();
             ty.kind().for_each_part(|part| first_to_be = first_to_be && !part.too_large());
             if first_to_be {
-                this.error(pos, format!("type {ty} larger than address space"));
+                this.package
+                    .size_errors
+                    .lock()
+                    .push(Diagnostic::new(pos, format!("type {ty} larger than address space")));
             }
         });
         ty

@@ -1,0 +1,5 @@
+//! The checker on our own fixtures, and on the Go installation's sources and suites.
+
+mod goroot;
+mod harness;
+mod suites;
