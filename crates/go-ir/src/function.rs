@@ -149,3 +149,10 @@ impl Function {
             .filter_map(|&target| if let Op::Declare(local) = self.tree[target].op { Some(local) } else { None })
     }
 }
+
+/// Whether a method is reflect's `Method` or `MethodByName`, or like them, and so can reach methods that nothing names.
+pub fn looks_up_methods(name: Name, signature: Type) -> bool {
+    let from_reflect = |result: &Type| ["Method", "Value"].iter().any(|name| result.is_declared_as("reflect", name));
+    (name == name!("Method") || name == name!("MethodByName"))
+        && signature.as_signature().is_some_and(|signature| signature.results.first().is_some_and(from_reflect))
+}

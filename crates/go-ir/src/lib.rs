@@ -13,7 +13,7 @@ pub mod names;
 mod program;
 mod type_ext;
 
-pub use function::{Function, Home, InlinedCall, Routine, Variable};
+pub use function::{Function, Home, InlinedCall, Routine, Variable, looks_up_methods};
 pub use intrinsic::{Atomic, Intrinsic};
 pub use program::{Program, Source, Unit, is_runtime_package};
 pub use type_ext::TypeExt;

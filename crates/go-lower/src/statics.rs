@@ -187,7 +187,12 @@ impl Writer<'_> {
         match value.tree[value.id].op {
             Op::Nop | Op::Zero => {}
             Op::Func(func) => function(cx.program.declared(func)),
-            Op::MethodExpr(key) => function(cx.program.method(ty.signature().params[0], key)),
+            Op::MethodExpr(key) => {
+                function(cx.program.method(ty.signature().params[0], key));
+                data.symbol
+                    .facts
+                    .extend(gallop_go_ir::looks_up_methods(key.name(), ty).then_some(Fact::ReflectsAllMethods));
+            }
             Op::Closure(literal) => {
                 let (package, index) = value.initializer.expect("only a package's closures are known");
                 function(cx.program.unit(Source::Literal(package, index, literal)));

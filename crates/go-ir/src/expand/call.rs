@@ -3,10 +3,10 @@
 use super::closure::Scope;
 use super::{Exit, Expander, Frame, Locals, Nodes, checked_body};
 use crate::TypeExt;
-use crate::{InlinedCall, cost};
+use crate::{InlinedCall, cost, looks_up_methods};
 use gallop_base::{Name, Pos, name};
 use gallop_go_types::tree::{Body, FuncId, Local, NodeId, Op};
-use gallop_go_types::{FuncRef, MethodKey, Type, TypeKind};
+use gallop_go_types::{Func, FuncRef, MethodKey, Type};
 
 /// A function of more nodes than this takes in only the smallest callees.
 const BIG_FUNCTION: usize = 8000;
@@ -64,19 +64,13 @@ impl Expander<'_> {
         (receiver, func.map_or(Callee::Method(key), Callee::Func))
     }
 
-    /// Notes a use of reflect's `Method` or `MethodByName`, or of a method like them, since those can reach methods
-    /// that nothing else names.
+    /// Notes a use of a method that may look up others by reflection, unless it is reflect's own implementation.
     pub(super) fn note_reflection(&mut self, name: Name, signature: Type, last_arg: Option<NodeId>) {
-        let is_lookup = |name| name == name!("Method") || name == name!("MethodByName");
-        if !is_lookup(name) {
-            return;
-        }
-        let is_reflect = |package: &gallop_go_types::Package| package.path == name!("reflect");
-        let result = self.subst(signature).signature().results.first().map(|result| result.kind());
-        let Some(TypeKind::Named(result)) = result else { return };
-        let is_implementation =
-            self.frames[self.frame].func.is_some_and(|func| is_reflect(func.package) && is_lookup(func.name));
-        if result.decl.package.is_some_and(is_reflect) && !is_implementation {
+        let is_implementation = |func: &'static Func| {
+            func.package.path == name!("reflect") && looks_up_methods(func.name, func.signature())
+        };
+        if looks_up_methods(name, self.subst(signature)) && !self.frames[self.frame].func.is_some_and(is_implementation)
+        {
             let constant = last_arg.map(|arg| self.out.tree[arg].op);
             self.out.reflected.push(if let Some(Op::String(name)) = constant { Some(name) } else { None });
         }

@@ -62,9 +62,15 @@ impl Lower<'_> {
         if self.op(target) == Op::Blank {
             return drop(self.place(source));
         }
-        if self.op(source) == Op::Zero || self.is_composite(source) && self.kids(source).is_empty() {
+        let mut leaves = Vec::new();
+        if self.op(source) == Op::Zero
+            || layout::parts(ty).is_none() && self.is_composite(source) && self.few_leaves(source, &mut leaves)
+        {
+            // With its operands in hand, a literal is built where it goes.
+            leaves.into_iter().for_each(|leaf| self.freeze(leaf));
             let place = self.target(target);
-            return self.clear(&place, ty);
+            self.clear(&place, ty);
+            return self.fill(&place, source);
         }
         let value = self.expr(source);
         let place = self.target(target);
@@ -87,6 +93,15 @@ impl Lower<'_> {
             return self.move_elements(ty, to, from, one);
         }
         self.emit.write(&place, if self.function.is_header_data(target) { Type::UNSAFE_POINTER } else { ty }, &value);
+    }
+
+    /// Lists the operands of a literal and of those nested in it, if they are few and fit in registers.
+    fn few_leaves(&self, id: NodeId, leaves: &mut Vec<NodeId>) -> bool {
+        if self.is_composite(id) {
+            return self.kids(id).iter().all(|&element| self.few_leaves(self.kids(element)[0], leaves));
+        }
+        leaves.push(id);
+        leaves.len() <= 16 && layout::parts(self.ty(id)).is_some()
     }
 
     /// `x = append(x, …)` for an `x` in memory stores only the length, unless the slice moves.

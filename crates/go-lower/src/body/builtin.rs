@@ -99,6 +99,7 @@ impl Lower<'_> {
         let (operand, len) = (self.kids(id)[0], self.op(id) == Op::Len);
         let ty = self.ty(operand);
         if let TypeKind::Array(_, length) = *ty.pointee().unwrap_or(ty).under().kind() {
+            self.place(operand);
             return self.word(length);
         }
         let value = self.transient(operand);

@@ -86,7 +86,7 @@ impl<'a> Lower<'a> {
         matches!(self.op(id), Op::StructLit | Op::ArrayLit) && self.pinned(id).is_none()
     }
 
-    /// Stores a value in zeroed memory that nothing else can see yet.
+    /// Stores a value in zeroed memory that its operands do not read.
     pub(super) fn fill(&mut self, place: &Place, id: NodeId) {
         let ty = self.ty(id);
         match self.op(id) {

@@ -135,12 +135,13 @@ fn refuse_hidden_allocations(function: &Function, out: &mut Definition) {
     for variable in function.locals.values().filter(|variable| variable.home == Home::Heap) {
         refuse(variable.pos, variable.name.as_str());
     }
-    for (id, node) in function.tree.nodes() {
+    let nodes = || function.tree.nodes().iter();
+    let is_started = |closure| nodes().any(|(id, node)| node.op == Op::Go && function.tree.kids(id)[0] == closure);
+    for (id, node) in nodes() {
         if let Op::Closure(closure) = node.op
-            && let routine = &function.routines[closure]
             && function.escaping.contains(id)
-            && !routine.captures.is_empty()
-            && !routine.wrapper
+            && !function.routines[closure].captures.is_empty()
+            && !is_started(id)
         {
             refuse(node.pos, "func literal");
         }
@@ -212,7 +213,14 @@ impl<'a> Lower<'a> {
             Call | Seq | Recv | AndAnd | OrOr | Slice | Assert | MapLit | Make | Len | Cap | Append | AppendSlice
             | Copy => true,
             Min | Max | Recover | Complex | Real | Imag => true,
-            Convert => gallop_go_ir::TypeExt::is_string(self.ty(self.kids(id)[0])) && !self.ty(id).is_interface(),
+            Convert => match self.ty(self.kids(id)[0]).under() {
+                from if from == gallop_go_types::Type::STRING => !self.ty(id).is_interface(),
+                // A pointer that a call returns as a number must be seen by the collector before the next call.
+                _ => {
+                    self.ty(id).under() == gallop_go_types::Type::UNSAFE_POINTER
+                        && matches!(self.op(self.kids(id)[0]), Call | Seq)
+                }
+            },
             _ => false,
         };
         if !ordered {

@@ -66,8 +66,23 @@ impl Emit<'_> {
                 });
             }
             _ => {
-                for (index, field) in ty.fields().iter().enumerate().filter(|(_, field)| !layout::is_blank(field)) {
-                    self.equal(field.ty, &x.field(ty, index), &y.field(ty, index), differs);
+                // The bytes of strings wait until the cheap fields agree, but not past a field that may panic.
+                let may_panic = |ty| layout::contains(ty, &|kind| matches!(kind, TypeKind::Interface(_)));
+                let fields: Vec<_> =
+                    ty.fields().iter().enumerate().filter(|(_, field)| !layout::is_blank(field)).collect();
+                for run in fields.chunk_by(|a, b| !may_panic(a.1.ty) && !may_panic(b.1.ty)) {
+                    let mut strings = Vec::new();
+                    for &(index, field) in run {
+                        let (x, y) = (x.field(ty, index), y.field(ty, index));
+                        if field.ty.is_string() {
+                            let (x, y) = (self.read(&x, field.ty), self.read(&y, field.ty));
+                            self.same(x.parts()[1], y.parts()[1], differs);
+                            strings.push([x.parts()[0], y.parts()[0], x.parts()[1]]);
+                        } else {
+                            self.equal(field.ty, &x, &y, differs);
+                        }
+                    }
+                    strings.into_iter().for_each(|[x, y, length]| self.bytes_equal(x, y, length, differs));
                 }
             }
         }
