@@ -1,16 +1,17 @@
 //! The order in which a package's variables are initialised, and the cycles that leave it without one.
 //!
 //! Initialisers and functions form a graph by the names that they mention. Functions that call each other are taken
-//! as one node, and the earliest initialiser whose needs are met always goes next.
+//! as one node, and the earliest variable whose needs are met always goes next. One without an initialiser takes its turn
+//! too, and so holds back those that mention it.
 
 use crate::lazy::cycle_error;
-use crate::{Func, Object, Package};
+use crate::{Object, Package, Var};
 use gallop_base::Diagnostic;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-/// The initialisers come first, in source order; then the functions that have been reached.
+/// The initialisers come first, in source order; then the functions and other variables that have been reached.
 struct Graph {
     objects: Vec<Object>,
     needs: Vec<Vec<usize>>,
@@ -23,7 +24,7 @@ impl Graph {
         let inits = &package.scope().inits;
         let mut objects: Vec<Object> = inits.iter().map(|init| Object::Var(init.vars[0])).collect();
         let mut needs: Vec<Option<Vec<usize>>> = vec![None; inits.len()];
-        let mut numbers: FxHashMap<&Func, usize> = FxHashMap::default();
+        let mut numbers: FxHashMap<Object, usize> = FxHashMap::default();
         let mut work: Vec<usize> = roots.collect();
         while let Some(node) = work.pop() {
             if needs[node].is_some() {
@@ -31,17 +32,17 @@ impl Graph {
             }
             let mentions = match objects[node] {
                 Object::Func(func) => &func.checked().mentions[..],
+                _ if node >= inits.len() => &[],
                 _ => inits[node].checked().map_or(&[][..], |checked| &checked.0.mentions),
             };
             let number = |&object: &Object| match object {
-                Object::Func(func) => Some(*numbers.entry(func).or_insert_with(|| {
+                Object::Var(&Var { init: Some((index, _)), .. }) => index,
+                _ => *numbers.entry(object).or_insert_with(|| {
                     objects.push(object);
                     objects.len() - 1
-                })),
-                Object::Var(var) => var.initializer(),
-                _ => None,
+                }),
             };
-            let edges: Vec<usize> = mentions.iter().filter_map(number).collect();
+            let edges: Vec<usize> = mentions.iter().map(number).collect();
             needs.resize(objects.len(), None);
             work.extend(&edges);
             needs[node] = Some(edges);
@@ -119,7 +120,9 @@ impl Package {
         let mut is_wanted = vec![false; component.len()];
         wanted.iter().for_each(|&index| is_wanted[index] = true);
         // Functions take no turn of their own.
-        let turn = |node: usize| Reverse((node < graph.initializers, node));
+        let turn = |node: usize| {
+            Reverse((if let Object::Var(var) = graph.objects[node] { Some(var.order) } else { None }, node))
+        };
         let mut ready: BinaryHeap<_> = (0..component.len()).filter(|&node| unmet[node] == 0).map(turn).collect();
         let mut order = Vec::with_capacity(wanted.len());
         while let Some(Reverse((_, node))) = ready.pop() {

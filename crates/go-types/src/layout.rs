@@ -97,7 +97,7 @@ impl Type {
     }
 
     pub(crate) fn size_varies(self) -> bool {
-        self.is_generic() && (self.is_param() || self.holds(Type::size_varies))
+        self.is_generic() && *cached(&self.0.size_varies, || self.is_param() || self.holds(Type::size_varies))
     }
 
     /// Whether the runtime has marked it as never being in the collected heap.

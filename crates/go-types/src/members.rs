@@ -8,6 +8,9 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::fmt;
 
+/// Lists of members up to this length are searched one by one.
+const SHORT_LIST: usize = 32;
+
 /// What tells one method from another: its name, and its package unless it is exported.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct MethodKey {
@@ -47,7 +50,7 @@ impl MethodKey {
     }
 
     #[inline]
-    pub(crate) fn finds_field(self, field: &Field) -> bool {
+    fn finds_field(self, field: &Field) -> bool {
         self.name == field.name && field.package.is_none_or(|package| package.number == self.package)
     }
 }
@@ -183,11 +186,35 @@ impl Type {
             }
         }
         if let Some(fields) = self.as_struct() {
-            let index = fields.iter().position(|field| key.finds_field(field))?;
+            let index = self.field_index(key)?;
             return Some(Member::Field(index as u32, fields[index].ty));
         }
-        let method = self.interface_or_bound()?.methods.iter().find(|method| key.finds(method.0))?;
+        let methods = &self.interface_or_bound()?.methods;
+        let first = self.first_called(key.name, methods.iter().map(|method| method.0.name))?;
+        let method = methods[first..].iter().find(|method| key.finds(method.0))?;
         Some(Member::Abstract(method.0, method.1))
+    }
+
+    /// The place of `name` among `names`, which are those of this type's fields or interface methods.
+    #[inline]
+    fn first_called(
+        self,
+        name: Name,
+        mut names: impl ExactSizeIterator<Item = Name> + DoubleEndedIterator,
+    ) -> Option<usize> {
+        if names.len() <= SHORT_LIST {
+            return names.position(|other| other == name);
+        }
+        let index = || Box::new(names.enumerate().rev().map(|(index, name)| (name, index)).collect());
+        self.0.member_index.get_or_init(index).get(&name).copied()
+    }
+
+    /// The field of the underlying struct itself that has this name.
+    #[inline]
+    pub(crate) fn field_index(self, key: MethodKey) -> Option<usize> {
+        let fields = self.as_struct()?;
+        self.first_called(key.name, fields.iter().map(|field| field.name))
+            .filter(|&index| key.finds_field(&fields[index]))
     }
 
     /// What the selector `x.name` means for an `x` of this type.
@@ -259,7 +286,10 @@ impl Type {
     }
 
     pub fn method(self, key: MethodKey) -> Option<&'static Method> {
-        self.methods().iter().find(|method| method.key == key)
+        match self.methods() {
+            methods if methods.len() <= SHORT_LIST => methods.iter().find(|method| method.key == key),
+            methods => Some(&methods[methods.binary_search_by_key(&key.order(), |method| method.key.order()).ok()?]),
+        }
     }
 
     /// The first method of `interface` that this type lacks.

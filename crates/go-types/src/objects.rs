@@ -77,6 +77,8 @@ pub struct Var {
     pub pos: Pos,
     pub embeds: &'static [EmbedPattern],
     pub(crate) file: &'static FileScope,
+    /// Its place among the package's declarations.
+    pub(crate) order: usize,
     pub(crate) declared_type: Option<ast::ExprRef<'static>>,
     /// The index of its initialiser in the package, and its place among that one's variables.
     pub(crate) init: Option<(usize, usize)>,

@@ -24,7 +24,7 @@ pub struct Package {
     pub(crate) scope: OnceLock<Scope>,
     /// What resolving declarations has turned up, until it is handed on.
     pub(crate) errors: Mutex<Vec<Diagnostic>>,
-    /// Whether `check_package` gave errors.
+    /// Whether the parser or `check_package` has given errors.
     pub(crate) failed: AtomicBool,
     /// Types that the target cannot hold. As in gc, they are reported only if there is no other error.
     pub(crate) size_errors: Mutex<Vec<Diagnostic>>,

@@ -106,7 +106,9 @@ impl Type {
 
     /// Whether `==` is defined on it and cannot panic.
     pub(crate) fn strictly_comparable(self) -> bool {
-        self.incomparable_part(true).is_none()
+        let work_out = || self.incomparable_part(true).is_none();
+        // The answer for a generic type may rest on an assumption.
+        if self.is_generic() { work_out() } else { *cached(&self.0.strictly_comparable, work_out) }
     }
 
     /// The field's type, element type or type itself that keeps it from being compared.
@@ -130,11 +132,15 @@ impl Type {
             static ASSUMED: std::cell::RefCell<Vec<Type>> = const { std::cell::RefCell::new(Vec::new()) };
         }
         let Some(interface) = self.interface_or_bound() else { return true };
-        if interface.comparable || ASSUMED.with_borrow(|assumed| assumed.contains(&self)) {
+        if interface.terms.is_none() {
+            return interface.comparable;
+        }
+        if ASSUMED.with_borrow(|assumed| assumed.contains(&self)) {
             return true;
         }
         ASSUMED.with_borrow_mut(|assumed| assumed.push(self));
-        let passed = interface.terms.as_ref().is_some_and(|terms| terms.iter().all(|t| t.ty.strictly_comparable()));
+        let passed =
+            !interface.is_empty_set() && interface.type_set().into_iter().flatten().all(|t| t.ty.strictly_comparable());
         ASSUMED.with_borrow_mut(Vec::pop);
         passed
     }

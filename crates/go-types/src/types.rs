@@ -10,7 +10,7 @@ use crate::{Basic, ChanDir, Method, MethodKey, Package, Subst, TypeName, TypePar
 use gallop_base::{Name, leak};
 use hashbrown::HashTable;
 use parking_lot::Mutex;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 use std::sync::{LazyLock, OnceLock};
 
@@ -89,10 +89,13 @@ pub(crate) struct TypeData {
     pointer: OnceLock<Type>,
     slice: OnceLock<Type>,
     pub comparable: OnceLock<bool>,
+    pub strictly_comparable: OnceLock<bool>,
+    pub size_varies: OnceLock<bool>,
     pub not_in_heap: OnceLock<bool>,
     pub ptr_bytes: OnceLock<u64>,
     pub layout: OnceLock<Layout>,
     pub methods: OnceLock<Box<[Method]>>,
+    pub member_index: OnceLock<Box<FxHashMap<Name, usize>>>,
 }
 
 crate::identity!(TypeData);
@@ -106,10 +109,13 @@ impl TypeData {
             pointer: OnceLock::new(),
             slice: OnceLock::new(),
             comparable: OnceLock::new(),
+            strictly_comparable: OnceLock::new(),
+            size_varies: OnceLock::new(),
             not_in_heap: OnceLock::new(),
             ptr_bytes: OnceLock::new(),
             layout: OnceLock::new(),
             methods: OnceLock::new(),
+            member_index: OnceLock::new(),
         }
     }
 }

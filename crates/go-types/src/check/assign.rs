@@ -1,6 +1,5 @@
 //! Putting values in places: one value where a type is wanted, and lists of values in assignments and declarations.
 
-use super::collect::assignment_mismatch;
 use super::operand::{Mode, Operand, Operands};
 use super::scope::Meaning;
 use super::untyped::implicit;
@@ -117,11 +116,18 @@ impl<'a> Checker<'a> {
         values
     }
 
-    /// Exactly `wanted` operands from `exprs`.
-    pub(super) fn values_for(&mut self, wanted: usize, exprs: Exprs<'a>, pos: Pos) -> Operands<'a> {
-        if wanted == 1 && exprs.len() == 1 && !matches!(exprs[0].unparen().kind, ExprKind::Call(_)) {
-            return smallvec![self.source(&exprs[0], None)];
+    /// Exactly `wanted` operands from the values of a variable declaration, whose number has been checked if it is not 1.
+    pub(super) fn initial_values(&mut self, wanted: usize, exprs: Exprs<'a>) -> Operands<'a> {
+        if exprs.len() == 1 && wanted > 1 {
+            return self.values_for(wanted, exprs);
         }
+        let mut values: Operands = exprs.iter().map(|e| self.source(e, None)).collect();
+        values.resize(wanted, None);
+        values
+    }
+
+    /// Exactly `wanted` operands from `exprs`.
+    pub(super) fn values_for(&mut self, wanted: usize, exprs: Exprs<'a>) -> Operands<'a> {
         let values = self.spread(exprs, wanted == 2);
         if values.len() == wanted {
             return values;
@@ -132,9 +138,9 @@ impl<'a> Checker<'a> {
                     let (wanted, got) = (count(wanted, "variable"), count(values.len(), "value"));
                     format!("assignment mismatch: {wanted} but {} returns {got}", call.callee)
                 }
-                _ => assignment_mismatch(wanted, values.len()),
+                _ => format!("assignment mismatch: {} but {}", count(wanted, "variable"), count(values.len(), "value")),
             };
-            self.error(pos, message);
+            self.error(&exprs[0], message);
         }
         smallvec![None; wanted]
     }
@@ -242,10 +248,6 @@ impl<'a> Checker<'a> {
                 Target::Place(place) => Some(place),
                 Target::Broken => None,
             };
-            if let (None, Some(Op::Declare(local) | Op::Local(local))) = (value, place.map(|id| self.body.tree[id].op))
-            {
-                self.mark_used(Meaning::Local(local));
-            }
             self.push(place);
             nodes.push(value);
         }

@@ -3,7 +3,7 @@
 use super::Checker;
 use super::operand::{Mode, Operand, Operands, Role};
 use crate::basic::Class;
-use crate::display::{joined, parameter_list};
+use crate::display::{INVALID_MARK, joined, parameter_list};
 use crate::tree::Op;
 use crate::{Signature, Type, TypeKind};
 use gallop_go_syntax::ast::{Call, Expr};
@@ -31,6 +31,7 @@ pub(super) fn have_and_want(values: &[Option<Operand<'_>>], dots: bool, wanted: 
         if dots { "..." } else { "" },
         parameter_list(wanted, variadic)
     )
+    .replace(INVALID_MARK, "unknown type")
 }
 
 impl<'a> Checker<'a> {

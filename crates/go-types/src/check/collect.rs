@@ -1,7 +1,7 @@
 //! Making a package's objects from its files. This looks at names only, and resolves nothing.
 
 use super::scope::redeclared;
-use super::{Config, blank, count, decl};
+use super::{Config, blank, decl};
 use crate::lazy::Lazy;
 use crate::package::{FileScope, Import, InitSpec, Scope};
 use crate::{Const, Func, LATEST_VERSION, Linkname, MethodKey, Object, Package, TypeName, Var};
@@ -33,7 +33,7 @@ pub fn check_package(
             decl::check_declarations(package);
             errors.append(&mut package.errors.lock());
         }
-        package.failed.store(!errors.is_empty(), Ordering::Relaxed);
+        package.failed.fetch_or(!errors.is_empty(), Ordering::Relaxed);
         Diagnostic::sort(&mut errors);
         (package, errors)
     })
@@ -82,20 +82,25 @@ fn owner(
     None
 }
 
-/// The error in the numbers of a constant declaration's names and values.
-pub(super) fn const_arity(decl: &ast::ConstDecl<'_>) -> Option<Diagnostic> {
-    if let Some(name) = decl.names.get(decl.values.len()) {
+/// The error if a declaration does not have a value for each name.
+fn arity(names: &[Ident], values: ast::Exprs<'_>, inherited: bool) -> Option<Diagnostic> {
+    if let Some(name) = names.get(values.len()) {
         return Some(Diagnostic::new(name.pos, format!("missing init expr for {}", name.name)));
     }
-    let extra = decl.values.get(decl.names.len())?;
-    Some(match decl.inherited {
-        true => Diagnostic::new(decl.names[0].pos, format!("extra init expr at {}", extra.start().position())),
+    let extra = values.get(names.len())?;
+    Some(match inherited {
+        true => Diagnostic::new(names[0].pos, format!("extra init expr at {}", extra.start().position())),
         false => Diagnostic::new(extra.start(), format!("extra init expr {extra}")),
     })
 }
 
-pub(super) fn assignment_mismatch(variables: usize, values: usize) -> String {
-    format!("assignment mismatch: {} but {}", count(variables, "variable"), count(values, "value"))
+pub(super) fn const_arity(decl: &ast::ConstDecl<'_>) -> Option<Diagnostic> {
+    arity(decl.names, decl.values, decl.inherited)
+}
+
+/// A lone value may stand for several.
+pub(super) fn var_arity(decl: &ast::VarDecl<'_>) -> Option<Diagnostic> {
+    (decl.values.len() > 1).then(|| arity(decl.names, decl.values, false))?
 }
 
 impl Collector {
@@ -224,13 +229,12 @@ impl Collector {
     fn variables(&mut self, file: &'static FileScope, decl: &'static ast::VarDecl<'static>) {
         let (first, values) = (self.scope.inits.len(), decl.values.len());
         let shared = values == 1;
-        if values > 1 && values != decl.names.len() {
-            self.error(decl.names[0].pos, assignment_mismatch(decl.names.len(), values));
-        }
+        self.errors.extend(var_arity(decl));
         for (index, &Ident { name, pos }) in decl.names.iter().enumerate() {
             let init = if shared { Some((first, index)) } else { (index < values).then_some((first + index, 0)) };
             let (package, embeds, declared_type) = (self.package, decl.embeds, decl.ty);
-            let var = leak(Var { name, package, pos, embeds, file, declared_type, init, ty: Lazy::default() });
+            let order = self.scope.declared.len();
+            let var = leak(Var { name, package, pos, embeds, file, order, declared_type, init, ty: Lazy::default() });
             self.declare(Object::Var(var));
             match init {
                 Some((_, 0)) => self.scope.inits.push(InitSpec {

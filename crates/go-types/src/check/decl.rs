@@ -1,7 +1,7 @@
 //! Declarations: the facts about package-level ones that objects ask for, and local ones.
 
 use super::assign::Target;
-use super::collect::{const_arity, split_receiver};
+use super::collect::{const_arity, split_receiver, var_arity};
 use super::operand::Mode;
 use super::scope::{Meaning, redeclared};
 use super::{Checked, Checker, blank, count};
@@ -112,7 +112,7 @@ pub(crate) fn check_initializer(spec: &'static InitSpec) -> (Checked, Vec<Type>)
                 checker.body.funcs.push(FuncData { params: Vec::new(), results: Vec::new(), body, pos, end: pos });
             let target = |&var: &&'static Var| Target::Global(var, var.declared_type.map(|_| var.ty()));
             let targets: Vec<_> = spec.vars.iter().map(target).collect();
-            let values = checker.values_for(targets.len(), std::slice::from_ref(spec.value), pos);
+            let values = checker.initial_values(targets.len(), std::slice::from_ref(spec.value));
             let context =
                 if first.declared_type.is_some() || targets.len() == 1 { "variable declaration" } else { "assignment" };
             let assign = checker.assignment(&targets, &values, pos, context);
@@ -272,8 +272,8 @@ impl<'a> Checker<'a> {
             return;
         }
         decl.held_params();
-        let fields = decl.ty().as_struct().unwrap_or_default();
-        for (key, method) in decl.methods().iter().filter(|method| fields.iter().any(|f| method.0.finds_field(f))) {
+
+        for (key, method) in decl.methods().iter().filter(|method| decl.ty().field_index(method.0).is_some()) {
             self.error(method.decl.name, format!("field and method with the same name {}", key.name()));
         }
     }
@@ -352,7 +352,8 @@ impl<'a> Checker<'a> {
             return;
         }
         let targets: Vec<_> = decl.names.iter().map(|&name| Target::New(name, ty)).collect();
-        let values = self.values_for(targets.len(), decl.values, pos);
+        self.errors.extend(var_arity(decl));
+        let values = self.initial_values(targets.len(), decl.values);
         let context = if targets.len() == decl.values.len() { "variable declaration" } else { "assignment" };
         let node = self.assignment(&targets, &values, pos, context);
         self.kids.push(node);

@@ -72,7 +72,7 @@ impl<'a> Checker<'a> {
                 self.binary(op, x?, y?, e)
             }
             ExprKind::KeyValue(..) => self.fail(e, "no key:value expected"),
-            ExprKind::Bad => None,
+            ExprKind::Bad => self.bad_syntax(),
             _ => Some(Operand::of_type(self.ty(e), e)).filter(|x| x.ty != Type::INVALID),
         }
     }
@@ -141,6 +141,12 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// The parser has reported the error.
+    pub(super) fn bad_syntax<T>(&self) -> Option<T> {
+        self.package.failed.store(true, Ordering::Relaxed);
+        None
+    }
+
     /// The value that a new node computes for `e`.
     #[inline]
     pub(super) fn computed(&mut self, op: Op, ty: Type, e: &'a Expr<'a>, kids: &[NodeId]) -> Operand<'a> {
@@ -197,7 +203,7 @@ impl<'a> Checker<'a> {
                 Operand::without_node(Mode::GenericType(decl), decl.ty(), e)
             }
             Meaning::Object(Object::Type(decl)) => Operand::of_type(decl.ty(), e),
-            Meaning::Import(_) => return self.fail(e, format!("use of package {e} without selector")),
+            Meaning::Import(_) => return self.fail(e, format!("use of package {e} not in selector")),
             Meaning::Predeclared(predeclared) => self.predeclared(predeclared, e)?,
             Meaning::Broken => return None,
         };

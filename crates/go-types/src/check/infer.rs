@@ -175,7 +175,9 @@ impl<'a> Checker<'a> {
         for (index, arg) in args.iter().enumerate() {
             let mut arg = arg.filter(|arg| !arg.ty.is_broken())?;
             if let Some(share) = problem.add(arg) {
-                self.require(21, arg, "implicitly instantiated function as argument");
+                if written_args(arg.expr).is_empty() {
+                    self.require(21, arg, "implicitly instantiated function as argument");
+                }
                 arg.ty = share.signature;
                 shares.push((index, share));
             }

@@ -86,9 +86,10 @@ impl<'a> Checker<'a> {
         if ty.is_param() {
             self.error(e, if_param);
             Type::INVALID
-        } else if self.in_interface_method && ty.as_named().is_some_and(|named| named.decl.definition.is_in_progress())
+        } else if let Some(named) =
+            ty.as_named().filter(|named| self.in_interface_method && named.decl.definition.is_in_progress())
         {
-            self.error(e, "invalid recursive type: anonymous interface refers to itself");
+            self.error(named.decl.pos, "invalid recursive type: anonymous interface refers to itself");
             Type::INVALID
         } else if ty.is_interface() || ty.under() == Type::INVALID {
             ty

@@ -97,7 +97,7 @@ impl<'a> Checker<'a> {
             };
             let name = key.ident().map(|ident| ident.name).filter(|&name| name != blank());
             let probe = name.map(|name| MethodKey::probe(name, self.package));
-            match probe.and_then(|probe| fields.iter().position(|field| probe.finds_field(field))) {
+            match probe.and_then(|probe| ty.core()?.field_index(probe)) {
                 Some(index) => {
                     if std::mem::replace(&mut given[index], true) {
                         self.error(key, format!("duplicate field name {key} in struct literal"));

@@ -3,6 +3,7 @@
 use super::assign::{Target, Targets};
 use super::builtin::array_length;
 use super::operand::{Mode, Operand, Operands};
+use super::scope::Meaning;
 use super::{Checker, blank, explain};
 use crate::basic::Class;
 use crate::subst::Types;
@@ -93,6 +94,9 @@ impl<'a> Checker<'a> {
             let ty = types.as_ref().and_then(|types| types.get(index).copied()).unwrap_or(Type::INVALID);
             if let Target::New(ident, _) = target {
                 let local = self.declare_var(ident, ty);
+                if ty == Type::INVALID {
+                    self.mark_used(Meaning::Local(local));
+                }
                 kids[index] = self.declare_node(local);
                 if self.file.version >= FRESH_VARIABLES {
                     continue;

@@ -257,6 +257,9 @@ impl<'a> Checker<'a> {
         if y.constant().and_then(Value::to_integer).is_some_and(Value::is_negative) {
             return self.fail(y, format!("invalid operation: negative shift count {y}"));
         }
+        // Like gc, take a whole number of any type as a count.
+        let whole_count = y.constant().and_then(Value::to_integer).filter(|_| !y.ty.is(Class::INTEGER));
+        let y = whole_count.map_or(y, |value| Operand::of_const(value, Type::basic(Basic::UntypedInt), y.expr));
         let count = self.coerce(y, Type::basic(Basic::Uint))?;
         if !count.ty.all(Class::INTEGER) {
             return self.fail(y, format!("invalid operation: shift count {y} must be integer"));

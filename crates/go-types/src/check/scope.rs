@@ -108,7 +108,7 @@ impl Checker<'_> {
     pub(super) fn declare_var(&mut self, ident: Ident, ty: Type) -> Local {
         let local = self.new_local(ident.name, ty, ident.pos);
         let is_new = self.declare(ident, Meaning::Local(local));
-        self.unused[local.index()] = is_new && ty != Type::INVALID && ident.name != blank();
+        self.unused[local.index()] = is_new && ident.name != blank();
         local
     }
 
@@ -147,7 +147,8 @@ impl Checker<'_> {
     pub(super) fn resolve_qualified(&mut self, import: &'static Import, member: Ident) -> Option<Meaning> {
         import.used.store(true, Ordering::Relaxed);
         let (package, name) = (import.package?, member.name);
-        let Some(meaning) = package.member(name) else {
+        let visible = |meaning: &Meaning| is_exported(name) || matches!(meaning, Meaning::Object(Object::Type(_)));
+        let Some(meaning) = package.member(name).filter(visible) else {
             let alike = |other: &Name| is_exported(*other) && other.as_bytes().eq_ignore_ascii_case(name.as_bytes());
             let hint = package.objects().map(Object::name).find(alike);
             let hint = hint.map_or(String::new(), |other| format!(" (but have {other})"));

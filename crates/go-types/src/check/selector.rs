@@ -4,7 +4,7 @@ use super::operand::{Mode, Operand};
 use super::{Checker, explain};
 use crate::members::{Member, Miss};
 use crate::tree::{NodeId, Op};
-use crate::{MethodKey, Object, Type};
+use crate::{Field, MethodKey, Object, Type};
 use gallop_base::Pos;
 use gallop_go_syntax::ast::{Expr, Ident};
 
@@ -85,7 +85,12 @@ impl<'a> Checker<'a> {
     #[cold]
     fn explain_selector<T>(&mut self, ty: Type, member: Ident, e: &Expr<'_>) -> Option<T> {
         let (name, key) = (member.name, MethodKey::new(member.name, self.package));
-        if ty.strip_pointer().0.is_broken() || ty.as_param().is_some_and(|param| param.bound().is_broken()) {
+        let base = ty.pointee().unwrap_or(ty);
+        let hides_members = |field: &Field| field.embedded && field.ty.strip_pointer().0.is_broken();
+        if base.under() == Type::INVALID
+            || base.as_struct().is_some_and(|fields| fields.iter().any(hides_members))
+            || ty.as_param().is_some_and(|param| param.bound().is_broken())
+        {
             return None;
         }
         if ty.select(key).err() == Some(Miss::Ambiguous) && name != super::blank() {

@@ -136,7 +136,7 @@ impl<'a> Checker<'a> {
             }
             StmtKind::Assign(left, right) | StmtKind::Define(left, right) => {
                 let targets = self.targets(left, matches!(stmt.kind, StmtKind::Define(..)), pos);
-                let values = self.values_for(left.len(), right, left[0].start());
+                let values = self.values_for(left.len(), right);
                 let node = self.assignment(&targets, &values, pos, "assignment");
                 self.kids.push(node);
             }

@@ -23,15 +23,14 @@ fn clause_end(clauses: &[CaseClause<'_>], index: usize, rbrace: Pos) -> Pos {
 
 impl<'a> Checker<'a> {
     /// Refuses all defaults but the first, and tells whether there is one.
-    fn one_default(&mut self, mut defaults: impl Iterator<Item = Pos>, keyword: &str) -> bool {
+    fn one_default(&mut self, mut defaults: impl Iterator<Item = Pos>) -> bool {
         let Some(first) = defaults.next() else { return false };
-        defaults
-            .for_each(|pos| self.error(pos, format!("multiple defaults in {keyword}; first at {}", first.position())));
+        defaults.for_each(|pos| self.error(pos, format!("multiple defaults (first at {})", first.position())));
         true
     }
 
     fn has_default(&mut self, clauses: &[CaseClause<'_>]) -> bool {
-        self.one_default(clauses.iter().filter(|clause| clause.values.is_empty()).map(|clause| clause.pos), "switch")
+        self.one_default(clauses.iter().filter(|clause| clause.values.is_empty()).map(|clause| clause.pos))
     }
 
     /// The body of a case, in the current scope. `no_fallthrough` says why it must not end in `fallthrough`.
@@ -152,7 +151,7 @@ impl<'a> Checker<'a> {
         });
         let x = self.dynamic_operand(syntax.x, "switch");
         let (exit, mut terminates) = (self.new_label(), self.has_default(syntax.clauses));
-        let (base, mut seen, mut is_used) = (self.kids.len(), FxHashMap::default(), x.is_none());
+        let (base, mut seen, mut is_used) = (self.kids.len(), FxHashMap::default(), false);
         self.push(x.map(|x| x.node));
         let ((), is_left) = self.breakable(label, exit, None, |this| {
             for (index, clause) in syntax.clauses.iter().enumerate() {
@@ -173,7 +172,7 @@ impl<'a> Checker<'a> {
             }
         });
         if let Some(name) = name.filter(|_| !is_used) {
-            self.error(name, format!("declared and not used: {}", name.name));
+            self.error(name, format!("{} declared and not used", name.name));
         }
         let node = self.close(Op::TypeSwitch(exit), Type::void(), pos, base);
         self.kids.push(node);
@@ -209,7 +208,7 @@ impl<'a> Checker<'a> {
         pos: Pos,
         rbrace: Pos,
     ) -> bool {
-        self.one_default(clauses.iter().filter(|clause| clause.comm.is_none()).map(|clause| clause.pos), "select");
+        self.one_default(clauses.iter().filter(|clause| clause.comm.is_none()).map(|clause| clause.pos));
         let (base, exit, mut terminates) = (self.kids.len(), self.new_label(), true);
         let ((), is_left) = self.breakable(label, exit, None, |this| {
             for (index, clause) in clauses.iter().enumerate() {

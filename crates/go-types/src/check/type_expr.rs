@@ -73,7 +73,7 @@ impl<'a> Checker<'a> {
             ExprKind::Name(_) | ExprKind::Selector(..) => {
                 self.type_or_generic(e).and_then(|x| self.instantiated(x)).map(|x| x.ty)
             }
-            ExprKind::Bad => None,
+            ExprKind::Bad => self.bad_syntax(),
             _ => {
                 self.raw(e, None);
                 self.fail(e, format!("{e} is not a type"))

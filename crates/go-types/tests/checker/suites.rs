@@ -39,7 +39,9 @@ fn disagreements(
 ) -> Vec<(u32, String)> {
     let mut lines: BTreeMap<u32, (Vec<String>, Vec<String>)> = BTreeMap::new();
     for (line, number) in String::from_utf8_lossy(text).lines().zip(1..) {
-        let live = line.split("////").next().unwrap_or_default();
+        let is_comment =
+            line.trim_start().strip_prefix("// ").is_some_and(|rest| !rest.trim_start().starts_with("ERROR"));
+        let live = if is_comment { "" } else { line.split("////").next().unwrap_or_default() };
         marker.captures_iter(live).for_each(|found| lines.entry(number).or_default().0.push(found[1].to_string()));
     }
     let mut errors = check(name, text, true).1;
@@ -87,7 +89,7 @@ fn wrong_programs_are_refused_in_gcs_words() {
             })
         };
         let results = compiler_tests(&["errorcheck"]).map(|(name, text)| {
-            let problems = disagreements(&name, &text, &marker, true, matches);
+            let problems = disagreements(name.rsplit('/').next().unwrap(), &text, &marker, true, matches);
             (name, problems)
         });
         assert_known(results, include_str!("errorcheck.known"));
