@@ -127,6 +127,8 @@ impl Printer {
         self.style = outer;
         if let (true, Style::Symbol, Some(package)) = (named.decl.is_local, self.style, named.decl.package) {
             self.place(package, named.decl.pos);
+        } else if let Some(ordinal) = (self.style == Style::Argument).then(|| named.decl.local_ordinal()).flatten() {
+            self.push(&format!("·{ordinal}"));
         }
     }
 

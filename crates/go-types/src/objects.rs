@@ -143,10 +143,17 @@ impl Func {
         self.signature.force(Object::Func(self), || check::resolve_signature(self)).copied().unwrap_or(Type::INVALID)
     }
 
+    /// The text of its body.
+    pub(crate) fn source(&self) -> &'static [u8] {
+        let source = self.file.syntax.source;
+        self.decl
+            .body
+            .map_or(&[], |body| &source.text[source.offset(body.lbrace) as usize..source.offset(body.rbrace) as usize])
+    }
+
     /// The size of its body's source, in bytes.
     pub fn source_len(&self) -> u32 {
-        let source = self.file.syntax.source;
-        self.decl.body.map_or(0, |body| source.offset(body.rbrace) - source.offset(body.lbrace))
+        self.source().len() as u32
     }
 
     pub(crate) fn checked(&'static self) -> &'static Checked {
@@ -211,6 +218,12 @@ impl TypeName {
         })
     }
 
+    /// The number that gc gives a local defined type: its place among those of its package, from 1. Checks the bodies
+    /// of the package that may declare one.
+    pub fn local_ordinal(&self) -> Option<usize> {
+        Some(self.package.filter(|_| self.is_local)?.local_types().iter().position(|&pos| pos == self.pos)? + 1)
+    }
+
     /// Whether it must be given type arguments.
     pub fn is_generic(&'static self) -> bool {
         self.params().len() > self.implicit_params
@@ -250,7 +263,8 @@ fn mark_held(ty: Type, held: &mut [bool]) -> Option<()> {
         TypeKind::Array(elem, _) => mark_held(*elem, held)?,
         TypeKind::Struct(fields) => {
             // No short cut: each field may close a cycle of its own.
-            fields.iter().fold(Some(()), |all, field| mark_held(field.ty, held).and(all))?
+            let cyclic = fields.iter().filter(|field| mark_held(field.ty, held).is_none()).count();
+            (cyclic == 0).then_some(())?
         }
         TypeKind::Named(named) => {
             for (arg, _) in named.args.iter().zip(named.decl.held_params()?).filter(|pair| *pair.1) {

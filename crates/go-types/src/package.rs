@@ -1,7 +1,7 @@
 //! Packages and the scopes of their files. Both are complete once `check_package` has collected the declarations.
 
 use crate::check::{self, Checked, Deferred};
-use crate::lazy::Lazy;
+use crate::lazy::{Lazy, source_order};
 use crate::tree::Body;
 use crate::universe::UNIVERSE;
 use crate::{Config, Func, Object, Type, Var};
@@ -32,6 +32,7 @@ pub struct Package {
     /// Each type argument that mentions a type parameter, in declarations.
     pub(crate) flows: Mutex<Vec<check::Flow>>,
     initializers: OnceLock<Vec<Initializer>>,
+    local_types: OnceLock<Vec<Pos>>,
 }
 
 crate::identity!(Package);
@@ -116,6 +117,7 @@ impl Package {
             deferred: Mutex::default(),
             flows: Mutex::default(),
             initializers: OnceLock::new(),
+            local_types: OnceLock::new(),
         };
         PACKAGES[slot].get_or_init(|| leak(package))
     }
@@ -177,6 +179,18 @@ impl Package {
                 body: &spec.checked().expect("nothing is being resolved").0.body,
             };
             self.scope().inits.iter().map(initializer).collect()
+        })
+    }
+
+    /// Where its functions declare defined types, in source order.
+    pub(crate) fn local_types(&'static self) -> &'static [Pos] {
+        self.local_types.get_or_init(|| {
+            let funcs =
+                self.funcs().filter(|func| memchr::memmem::find(func.source(), b"type").is_some()).map(Func::checked);
+            let inits = self.scope().inits.iter().filter_map(|spec| Some(&spec.checked()?.0));
+            let mut places: Vec<Pos> = funcs.chain(inits).flat_map(|checked| &checked.local_types).copied().collect();
+            places.sort_by_key(|&pos| source_order(pos));
+            places
         })
     }
 

@@ -275,10 +275,10 @@ impl<O> Tree<O> {
         self.nodes.push(Node { op, ty, pos, first_kid, kid_count: kids.len() as u32 })
     }
 
-    /// Makes room for this many more nodes.
-    pub fn reserve(&mut self, nodes: usize) {
-        self.nodes.reserve(nodes);
-        self.kids.reserve(nodes);
+    /// Removes all nodes, and keeps their memory.
+    pub fn clear(&mut self) {
+        self.nodes.clear();
+        self.kids.clear();
     }
 
     #[inline]

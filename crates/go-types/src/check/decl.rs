@@ -7,13 +7,20 @@ use super::scope::{Meaning, redeclared};
 use super::{Checked, Checker, blank, count};
 use crate::basic::Class;
 use crate::package::InitSpec;
-use crate::tree::{FuncData, NodeId, Op};
+use crate::tree::{FuncData, NodeId, Op, Tree};
 use crate::{Const, Func, Object, Package, Pragmas, Type, TypeKind, TypeName, TypeParam, Value, Var};
 use cranelift_entity::EntityRef;
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, Pos, leak, name};
 use gallop_go_syntax::ast::{self, Decl, Ident};
 use gallop_go_syntax::{Arena, parse_body};
+use std::cell::Cell;
+use std::mem::take;
+
+thread_local! {
+/// Trees are built here and then copied, so that those that are kept have no spare room.
+static WORKBENCH: Cell<Tree> = Cell::default();
+}
 
 /// Resolves every declaration of a package, and runs the tests that had to wait.
 pub(super) fn check_declarations(package: &'static Package) {
@@ -86,7 +93,7 @@ pub(crate) fn check_body(func: &'static Func) -> Checked {
     time(Phase::Check, || {
         Checker::run(func.file, |checker| {
             checker.settled = true;
-            checker.body.tree.reserve(func.source_len() as usize / 6);
+            checker.body.tree = WORKBENCH.take();
             checker.enter_func(func);
             let block = parsed.unwrap_or_else(|errors| {
                 checker.errors = errors;
@@ -107,6 +114,7 @@ pub(crate) fn check_initializer(spec: &'static InitSpec) -> (Checked, Vec<Type>)
     let first = spec.vars[0];
     time(Phase::Check, || {
         Checker::run(first.file, |checker| {
+            checker.body.tree = WORKBENCH.take();
             let (pos, body) = (first.pos, checker.nop(first.pos));
             let top =
                 checker.body.funcs.push(FuncData { params: Vec::new(), results: Vec::new(), body, pos, end: pos });
@@ -141,12 +149,16 @@ impl<'a> Checker<'a> {
             }
         }
         Diagnostic::sort(&mut self.errors);
-        use std::mem::take;
+        let exact = self.body.tree.clone();
+        let mut spare = std::mem::replace(&mut self.body.tree, exact);
+        spare.clear();
+        WORKBENCH.set(spare);
         Checked {
             body: take(&mut self.body),
             errors: take(&mut self.errors),
             mentions: take(&mut self.mentions),
             incomplete: self.incomplete,
+            local_types: take(&mut self.local_types),
         }
     }
 
@@ -210,6 +222,12 @@ impl<'a> Checker<'a> {
             for_runtime.iter().find(|pragma| func.pragmas.has(pragma.0) && !self.package.config.std)
         {
             self.error(decl.keyword, format!("//go:{pragma} only allowed in runtime"));
+        }
+        if func.pragmas.has(Pragmas::UINTPTR_KEEPALIVE)
+            && !func.pragmas.has(Pragmas::UINTPTR_ESCAPES)
+            && !self.package.config.std
+        {
+            self.error(decl.keyword, "//go:uintptrkeepalive is only allowed in the standard library");
         }
         match func.has_body {
             true if func.pragmas.has(Pragmas::NOESCAPE) => {
@@ -363,6 +381,7 @@ impl<'a> Checker<'a> {
         let decl = TypeName::new(syntax.name.name, Some(self.package), syntax.name.pos, syntax.alias);
         let decl = leak(TypeName { is_local: true, implicit_params: self.type_params.len(), ..decl });
         let object = Object::Type(decl);
+        self.local_types.extend((!decl.is_alias).then_some(decl.pos));
         let params = decl.params.get_or_init(|| TypeParam::list(self.type_params, syntax.type_params, object));
         self.declare(syntax.name, Meaning::Object(object));
         let settled = std::mem::replace(&mut self.settled, false);
@@ -380,7 +399,7 @@ impl<'a> Checker<'a> {
         self.validate_type(decl, syntax);
         self.settled = settled;
         if settled {
-            std::mem::take(&mut self.deferred).into_iter().for_each(|deferred| (deferred.test)(self));
+            take(&mut self.deferred).into_iter().for_each(|deferred| (deferred.test)(self));
         }
     }
 }

@@ -72,6 +72,8 @@ pub(crate) struct Checked {
     pub incomplete: bool,
     /// The variables, functions and methods of its own package that it names.
     pub mentions: Vec<Object>,
+    /// Where it declares defined types.
+    pub local_types: Vec<Pos>,
 }
 
 /// A test that must wait until the declarations in progress are complete.
@@ -97,6 +99,7 @@ struct Checker<'a> {
     /// No declaration is in progress, so nothing needs to be deferred.
     settled: bool,
     mentions: Vec<Object>,
+    local_types: Vec<Pos>,
 
     scopes: scope::Scopes,
     /// Those of the function being checked.
@@ -158,6 +161,7 @@ impl<'a> Checker<'a> {
             deferred: Vec::new(),
             settled: false,
             mentions: Vec::new(),
+            local_types: Vec::new(),
             scopes: scope::Scopes::default(),
             type_params: &[],
             iota: None,

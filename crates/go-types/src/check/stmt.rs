@@ -2,16 +2,16 @@
 //!
 //! A statement pushes its nodes as children of the block around it, and tells whether it is a terminating statement.
 
+use super::Checker;
 use super::call::have_and_want;
 use super::labels::Labels;
 use super::operand::{Operand, Role};
 use super::scope::Meaning;
-use super::{Checker, blank};
 use crate::basic::Class;
 use crate::tree::{FuncData, FuncId, Local, NodeId, Op};
 use crate::universe::{Builtin, Predeclared};
 use crate::{Basic, ChanDir, Type, Value};
-use gallop_base::{Name, Pos};
+use gallop_base::{Diagnostic, Name, Pos};
 use gallop_go_syntax::ast::{self, BinaryOp, Block, Expr, ExprKind, Exprs, Ident, Stmt, StmtKind};
 use std::ops::RangeInclusive;
 
@@ -239,9 +239,8 @@ impl<'a> Checker<'a> {
         let results = self.function.id.map_or(&[][..], |id| &self.body.funcs[id].results);
         let is_named = results.first().is_some_and(|&first| self.body.locals[first].name != Name::EMPTY);
         if exprs.is_empty() && is_named {
-            for result in results.to_vec() {
-                self.require_visible(result, pos);
-            }
+            let hidden = results.iter().filter_map(|&result| self.hidden_result(result, pos));
+            self.errors.extend(hidden.collect::<Vec<_>>());
         } else if values.len() == wanted.len() {
             for (x, &ty) in values.into_iter().zip(wanted) {
                 let node = x.and_then(|x| self.assign(x, ty, &"return statement"));
@@ -258,16 +257,12 @@ impl<'a> Checker<'a> {
         self.kids.push(node);
     }
 
-    fn require_visible(&mut self, result: Local, pos: Pos) {
+    /// The error if a bare `return` at `pos` cannot see `result`.
+    fn hidden_result(&self, result: Local, pos: Pos) -> Option<Diagnostic> {
         let name = self.body.locals[result].name;
-        match self.scopes.get(name) {
-            Some((Meaning::Local(local), _)) if local == result => {}
-            Some((_, inner)) if name != blank() => {
-                let detail = format!("{}: inner declaration of {name}", inner.position());
-                self.error(pos, format!("result parameter {name} not in scope at return\n\t{detail}"));
-            }
-            _ => {}
-        }
+        let is_other = |(meaning, _): &(Meaning, Pos)| !matches!(meaning, Meaning::Local(local) if *local == result);
+        let detail = format!("{}: inner declaration of {name}", self.scopes.get(name).filter(is_other)?.1.position());
+        Some(Diagnostic::new(pos, format!("result parameter {name} not in scope at return\n\t{detail}")))
     }
 
     pub(super) fn condition(&mut self, e: &'a Expr<'a>, keyword: &str) -> NodeId {

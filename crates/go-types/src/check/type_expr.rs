@@ -56,6 +56,7 @@ impl<'a> Checker<'a> {
                             .push(Diagnostic::new(pos, "channel element type too large (>64kB)"));
                     }
                 });
+                self.refuse_not_in_heap(elem, pos, "chan element type");
                 Some(Type::chan(elem, dir))
             }
             ExprKind::FuncType(syntax) => Some(self.func_type(syntax)),
@@ -173,7 +174,18 @@ impl<'a> Checker<'a> {
                 this.error(pos, format!("invalid map key type {key}{why}"));
             }
         });
-        Type::map(key, self.value_type(elem))
+        let elem = self.value_type(elem);
+        self.refuse_not_in_heap(key, pos, "map key");
+        self.refuse_not_in_heap(elem, pos, "map value");
+        Type::map(key, elem)
+    }
+
+    fn refuse_not_in_heap(&mut self, ty: Type, pos: Pos, what: &'static str) {
+        self.later(move |this| {
+            if ty.not_in_heap() {
+                this.error(pos, format!("{what} can't be incomplete (or unallocatable)"));
+            }
+        });
     }
 
     /// The type of each field. Fields that share a type expression have it checked once.
@@ -287,6 +299,9 @@ impl<'a> Checker<'a> {
                 let bound = Subst::new(params, &args).apply(param.as_param().map_or(Type::INVALID, |p| p.bound()));
                 if let Some(why) = explain::unsatisfied(arg, bound, this.file.version) {
                     return this.error(pos, why);
+                }
+                if arg.not_in_heap() {
+                    this.error(pos, format!("cannot use incomplete (or unallocatable) type as type argument: {arg}"));
                 }
                 this.package.note_flow(param, arg, pos);
             }

@@ -93,6 +93,15 @@ fn a_local_type_differs_between_instances() {
 }
 
 #[test]
+fn local_types_are_numbered_in_source_order() {
+    let p = package(
+        "var _ = func() { type A int }; func f() { type B = int; type C int }; func g() { type D int; var _ D }",
+    );
+    let local = p.funcs().last().unwrap().body().locals.values().last().unwrap().ty;
+    assert_eq!(local.as_named().unwrap().decl.local_ordinal(), Some(3));
+}
+
+#[test]
 fn variables_are_initialised_in_gos_order() {
     let p = package(
         "var a, b, c, d = x, even(), len(e), 0
