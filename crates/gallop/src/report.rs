@@ -14,6 +14,15 @@ pub enum Failure {
     Exited(ExitStatus),
 }
 
+impl From<gallop_load::Error> for Failure {
+    fn from(error: gallop_load::Error) -> Failure {
+        match error {
+            gallop_load::Error::Fatal(text) | gallop_load::Error::Unsupported(text) => Failure::Message(text),
+            gallop_load::Error::Diagnostics(errors) => Failure::Errors(errors),
+        }
+    }
+}
+
 impl From<String> for Failure {
     fn from(message: String) -> Failure {
         Failure::Message(message)

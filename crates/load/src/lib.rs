@@ -3,6 +3,7 @@
 //! Packages come from `GOROOT`, the main module and its `vendor` folder. They are read in parallel as their imports are
 //! discovered, and put in order afterwards, so the result does not depend on timing.
 
+mod build_info;
 mod godebug;
 mod goroot;
 mod graph;
@@ -12,11 +13,13 @@ mod read;
 mod resolve;
 mod target;
 
+pub use build_info::build_info;
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, Name, Pos};
 use gallop_go_syntax::ast::File;
+pub use gallop_modules::{Mode, Module, ModuleConfig, Toolchain, find_go_mod, find_go_work, toolchain};
 pub use goroot::Goroot;
-pub use module::{Dependency, Module};
+pub use resolve::Error;
 pub use target::GO_MINOR;
 
 /// The import path of a package that is given as a list of files.
@@ -28,6 +31,7 @@ pub struct Config {
     pub dir: String,
     /// Those of `-tags`.
     pub tags: Vec<String>,
+    pub modules: ModuleConfig,
 }
 
 pub struct Program {
@@ -35,7 +39,8 @@ pub struct Program {
     pub packages: Vec<Package>,
     /// The packages that the patterns name, in their order.
     pub roots: Vec<usize>,
-    pub module: Option<Module>,
+    /// The working directory.
+    pub dir: String,
     pub warnings: Vec<String>,
 }
 
@@ -45,6 +50,12 @@ pub struct Package {
     pub name: Name,
     pub dir: String,
     pub in_goroot: bool,
+    /// None in `GOROOT`, and for files that are named on the command line.
+    pub module: Option<&'static Module>,
+    /// What `-trimpath` records in place of `dir`.
+    pub trimmed_dir: String,
+    /// In a main module or a replacement directory, or named as files on the command line.
+    pub editable: bool,
     /// The `N` of the language version `go1.N`.
     pub go_version: u32,
     /// Sorted by name; `unsafe` has none. Function bodies are skipped in `GOROOT`, and parsed elsewhere.
@@ -67,14 +78,16 @@ impl Package {
 }
 
 /// Loads the packages that `patterns` name, and all that they import, on the current thread pool. No pattern means `.`.
-pub fn load(config: &Config, patterns: &[String]) -> Result<Program, Vec<Diagnostic>> {
+pub fn load(config: &Config, patterns: &[String]) -> Result<Program, Error> {
     time(Phase::Load, || {
-        let resolver = resolve::Resolver::new(config).map_err(|error| vec![error])?;
+        let resolver = resolve::Resolver::new(config)?;
         let mut warnings = Vec::new();
-        let roots = pattern::expand(&resolver, patterns, &mut warnings).map_err(|message| vec![error(message)])?;
-        let (mut packages, roots) = graph::load(&resolver, roots)?;
+        let roots = pattern::expand(&resolver, patterns, &mut warnings)?;
+        let loaded = graph::load(&resolver, roots);
+        resolver.finish(&mut warnings)?;
+        let (mut packages, roots) = loaded?;
         godebug::apply(&resolver, &mut packages)?;
-        Ok(Program { packages, roots, module: resolver.module, warnings })
+        Ok(Program { packages, roots, dir: config.dir.clone(), warnings })
     })
 }
 

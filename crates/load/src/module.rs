@@ -26,8 +26,6 @@ pub struct Module {
 }
 
 pub struct Dependency {
-    pub path: String,
-    pub version: String,
     pub go_version: u32,
 }
 
@@ -119,9 +117,9 @@ impl Module {
                 }
             } else if let Some(header) = line.strip_prefix("# ") {
                 let mut words = header.split(' ').map(str::to_owned);
-                let (path, version) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+                let (_, version) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
                 if version != "=>" {
-                    self.dependencies.push(Dependency { path, version, go_version: DEFAULT_GO_VERSION });
+                    self.dependencies.push(Dependency { go_version: DEFAULT_GO_VERSION });
                 }
             } else if let Some(index) = self.dependencies.len().checked_sub(1) {
                 self.vendored.insert(line.to_owned(), index);

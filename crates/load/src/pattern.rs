@@ -57,7 +57,7 @@ fn file_list(resolver: &Resolver, paths: &[String]) -> Result<Location, String> 
         files.push(name.to_owned());
     }
     let (path, dir) = (Name::new(COMMAND_LINE_PACKAGE), dir.unwrap_or_default());
-    Ok(Location { path, dir, in_goroot: false, go_version: GO_MINOR, files: Some(files) })
+    Ok(Location { path, dir, in_goroot: false, go_version: GO_MINOR, module: None, files: Some(files) })
 }
 
 /// The packages that match, in the order of a walk of their folders.

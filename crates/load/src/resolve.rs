@@ -1,7 +1,8 @@
 //! Decides which directory an import path means, and who may import it.
 
+use crate::module::Module;
 use crate::target::GO_MINOR;
-use crate::{Config, Module, below, join};
+use crate::{Config, below, join};
 use gallop_base::{Diagnostic, Name};
 use std::path::Path;
 use std::sync::OnceLock;
@@ -15,8 +16,41 @@ pub struct Location {
     pub dir: String,
     pub in_goroot: bool,
     pub go_version: u32,
+    pub module: Option<&'static crate::Module>,
     /// The names of the files, if they were given on the command line.
     pub files: Option<Vec<String>>,
+}
+
+impl Location {
+    pub fn trimmed_dir(&self) -> String {
+        self.path.to_string()
+    }
+
+    pub fn editable(&self) -> bool {
+        !self.in_goroot
+    }
+}
+
+/// Why nothing was loaded.
+#[derive(Clone, Debug)]
+pub enum Error {
+    /// `go` prints this after `go: `.
+    Fatal(String),
+    Diagnostics(Vec<Diagnostic>),
+    /// The real `go` must take over, for this reason.
+    Unsupported(String),
+}
+
+impl From<String> for Error {
+    fn from(message: String) -> Error {
+        Error::Fatal(message)
+    }
+}
+
+impl From<Vec<Diagnostic>> for Error {
+    fn from(errors: Vec<Diagnostic>) -> Error {
+        Error::Diagnostics(errors)
+    }
 }
 
 pub struct Resolver<'a> {
@@ -62,10 +96,15 @@ fn check_import_path(path: &str) -> Result<(), String> {
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(config: &'a Config) -> Result<Resolver<'a>, Diagnostic> {
+    pub fn new(config: &'a Config) -> Result<Resolver<'a>, Error> {
         let source_root = join(&config.goroot.dir, "src");
-        let module = Module::around(&config.dir, &config.goroot)?;
+        let module = Module::around(&config.dir, &config.goroot).map_err(|error| vec![error])?;
         Ok(Resolver { config, source_root, module, std: OnceLock::new(), cmd: OnceLock::new() })
+    }
+
+    /// Gives the errors that only show once all packages are found. They come before those of the packages.
+    pub fn finish(&self, _warnings: &mut Vec<String>) -> Result<(), Error> {
+        Ok(())
     }
 
     pub fn in_goroot(&self, path: &str) -> Location {
@@ -75,7 +114,14 @@ impl<'a> Resolver<'a> {
             Some(module.get_or_init(read).as_ref()?.dependency_of(package)?.go_version)
         };
         let go_version = vendored(&self.std, "").or_else(|| vendored(&self.cmd, "cmd")).unwrap_or(GO_MINOR);
-        Location { path: Name::new(path), dir: join(&self.source_root, path), in_goroot: true, go_version, files: None }
+        Location {
+            path: Name::new(path),
+            dir: join(&self.source_root, path),
+            in_goroot: true,
+            go_version,
+            module: None,
+            files: None,
+        }
     }
 
     /// The package in an absolute directory.
@@ -97,7 +143,14 @@ impl<'a> Resolver<'a> {
         if !rest.starts_with("vendor/") && parents.any(|parent| parent.join("go.mod").is_file()) {
             return Err(format!("main module ({}) does not contain package {path}", module.path));
         }
-        Ok(Location { path: Name::new(&path), dir: dir.to_owned(), in_goroot: false, go_version, files: None })
+        Ok(Location {
+            path: Name::new(&path),
+            dir: dir.to_owned(),
+            in_goroot: false,
+            go_version,
+            module: None,
+            files: None,
+        })
     }
 
     /// The package that `path` means in `importer`, or on the command line.

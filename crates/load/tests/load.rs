@@ -15,9 +15,20 @@ fn tree(files: &[(&str, &str)]) -> TempDir {
 }
 
 fn load_in(dir: &Path, patterns: &str) -> Result<Program, String> {
-    let config = Config { goroot: Goroot::find().unwrap(), dir: dir.to_str().unwrap().into(), tags: vec!["t".into()] };
+    let config = Config {
+        goroot: Goroot::find().unwrap(),
+        dir: dir.to_str().unwrap().into(),
+        tags: vec!["t".into()],
+        modules: Default::default(),
+    };
     let patterns: Vec<_> = patterns.split_whitespace().map(String::from).collect();
-    load(&config, &patterns).map_err(|errors| errors[0].to_string().replace(&config.dir, "."))
+    load(&config, &patterns).map_err(|error| {
+        match error {
+            gallop_load::Error::Diagnostics(errors) => errors[0].to_string(),
+            gallop_load::Error::Fatal(text) | gallop_load::Error::Unsupported(text) => text,
+        }
+        .replace(&config.dir, ".")
+    })
 }
 
 /// Compares every package's files, imports, language version and default `GODEBUG` with those of `go list`.

@@ -21,7 +21,12 @@ pub fn with_big_stack(test: impl FnOnce() + Send + 'static) {
 /// Collects the packages of `GOROOT` that `patterns` name, each with its errors so far.
 pub fn collect(patterns: &[&str], trusted: bool) -> Vec<(&'static Package, Vec<Diagnostic>)> {
     let goroot = Goroot::find().unwrap();
-    let config = gallop_load::Config { dir: format!("{}/src", goroot.dir), goroot, tags: Vec::new() };
+    let config = gallop_load::Config {
+        dir: format!("{}/src", goroot.dir),
+        goroot,
+        tags: Vec::new(),
+        modules: Default::default(),
+    };
     let program = gallop_load::load(&config, &patterns.iter().map(|p| p.to_string()).collect::<Vec<_>>()).unwrap();
     let mut checked: Vec<(&'static Package, Vec<Diagnostic>)> = Vec::new();
     for package in &program.packages {
