@@ -51,7 +51,7 @@ pub struct Frame {
     pub maps: StackMaps,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Owner {
     Slot(Slot),
     Value(Virtual),
@@ -73,16 +73,25 @@ struct Tenant {
 struct Area {
     size: u64,
     has_pointers: bool,
-    /// When it is occupied, in order.
-    occupied: Vec<Range<u32>>,
+    occupied: Schedule,
     depth: u32,
 }
 
-impl Area {
+/// Ranges of points, in order and without overlap.
+#[derive(Clone, Default)]
+struct Schedule(Vec<Range<u32>>);
+
+impl Schedule {
+    fn add(&mut self, ranges: &[Range<u32>]) {
+        for range in ranges {
+            self.0.insert(self.0.partition_point(|other| other.start < range.start), range.clone());
+        }
+    }
+
     fn is_free(&self, ranges: &[Range<u32>]) -> bool {
         ranges.iter().all(|range| {
-            let next = self.occupied.partition_point(|other| other.end <= range.start);
-            self.occupied.get(next).is_none_or(|other| range.end <= other.start)
+            let next = self.0.partition_point(|other| other.end <= range.start);
+            self.0.get(next).is_none_or(|other| range.end <= other.start)
         })
     }
 }
@@ -245,41 +254,79 @@ fn slot_mentions(func: &Func, code: &Code) -> Groups<Mention> {
 /// Gives each local tenant the first area that is free whenever it is live. Larger tenants must come first.
 fn share_areas(code: &Code, tenants: &mut [Tenant], ranges: &[Range<u32>]) -> Vec<Area> {
     let (mut areas, mut shared) = (Vec::<Area>::new(), Vec::new());
-    if tenants.is_empty() {
-        return areas;
-    }
-    // A phi and its inputs try each other's area first, which saves the copy between them.
-    let mut kin: Vec<_> = (0..code.types.len()).collect();
-    for phi in code.blocks.iter().flat_map(|block| &block.phis) {
-        let eldest = phi
-            .args
-            .iter()
-            .filter(|arg| arg.is_register())
-            .map(|arg| kin[arg.index()])
-            .find(|&kin| kin < phi.value.index());
-        kin[phi.value.index()] = eldest.unwrap_or(kin[phi.value.index()]);
-        phi.args.iter().filter(|arg| arg.is_register()).for_each(|arg| kin[arg.index()] = kin[phi.value.index()]);
-    }
-    let mut area_of_kin = vec![None; code.types.len()];
-    for tenant in tenants.iter_mut().filter(|tenant| tenant.incoming.is_none()) {
-        let ranges = &ranges[tenant.ranges.clone()];
-        let family = if let Owner::Value(value) = tenant.owner { Some(kin[value.index()]) } else { None };
-        let recent = shared[shared.len().saturating_sub(AREAS_TRIED)..].iter().rev().copied();
-        let mut candidates = family.and_then(|family| area_of_kin[family]).into_iter().chain(recent);
-        tenant.area =
-            candidates.find(|&area: &usize| !tenant.exclusive && areas[area].is_free(ranges)).unwrap_or(areas.len());
-        if tenant.area == areas.len() {
-            areas.push(Area { size: tenant.size, has_pointers: false, occupied: Vec::new(), depth: 0 });
-            shared.extend((!tenant.exclusive).then_some(tenant.area));
-        }
-        let area = &mut areas[tenant.area];
-        area.has_pointers |= tenant.has_pointers;
-        for range in ranges {
-            area.occupied.insert(area.occupied.partition_point(|other| other.start < range.start), range.clone());
-        }
-        if let Some(family) = family {
-            area_of_kin[family] = Some(tenant.area);
-        }
+    let mut households = Households::new(code, tenants, ranges);
+    let mut area_of_head = vec![None; tenants.len()];
+    for (number, tenant) in tenants.iter_mut().enumerate().filter(|(_, tenant)| tenant.incoming.is_none()) {
+        let head = households.head(number);
+        tenant.area = *area_of_head[head].get_or_insert_with(|| {
+            let ranges = households.joint[head].as_ref().map_or(&ranges[tenant.ranges.clone()], |joint| &joint.0);
+            let mut recent = shared.iter().rev().take(AREAS_TRIED).copied();
+            let free = recent.find(|&area: &usize| !tenant.exclusive && areas[area].occupied.is_free(ranges));
+            let area = free.unwrap_or_else(|| {
+                shared.extend((!tenant.exclusive).then_some(areas.len()));
+                areas.push(Area { size: tenant.size, has_pointers: false, occupied: Schedule::default(), depth: 0 });
+                areas.len() - 1
+            });
+            areas[area].occupied.add(ranges);
+            area
+        });
+        areas[tenant.area].has_pointers |= tenant.has_pointers;
     }
     areas
+}
+
+/// Phis and their inputs that will have one home, which saves the copies between them.
+struct Households {
+    /// For each tenant, another that is nearer to the head of its household.
+    links: Vec<usize>,
+    /// For the head of several, when any of them is live.
+    joint: Vec<Option<Schedule>>,
+}
+
+impl Households {
+    fn new(code: &Code, tenants: &[Tenant], ranges: &[Range<u32>]) -> Households {
+        let mut households = Households { links: (0..tenants.len()).collect(), joint: vec![None; tenants.len()] };
+        // The values come last, by falling number.
+        let values = tenants.partition_point(|tenant| matches!(tenant.owner, Owner::Slot(_)));
+        let tenant_of = |value: Virtual| {
+            let is_before = |tenant: &Tenant| matches!(tenant.owner, Owner::Value(other) if other.0 > value.0);
+            let number = values + tenants[values..].partition_point(is_before);
+            tenants
+                .get(number)
+                .filter(|tenant| tenant.owner == Owner::Value(value) && tenant.incoming.is_none())
+                .map(|_| number)
+        };
+        let mut copies = Vec::new();
+        for block in &code.blocks {
+            for (phi, to) in block.phis.iter().filter_map(|phi| Some((phi, tenant_of(phi.value)?))) {
+                let inputs = phi.args.iter().zip(&block.preds);
+                copies.extend(inputs.filter_map(|(&arg, &(_, frequency))| Some((frequency, to, tenant_of(arg)?))));
+            }
+        }
+        copies.sort_by(|a, b| b.0.total_cmp(&a.0));
+        for (_, to, from) in copies {
+            let mut heads = [to, from].map(|tenant| households.head(tenant));
+            let own = |head: usize| &ranges[tenants[head].ranges.clone()];
+            heads.sort_by_key(|&head| households.joint[head].as_ref().map_or(own(head).len(), |joint| joint.0.len()));
+            let [small, large] = heads;
+            if small != large {
+                let mut joint = households.joint[large].take().unwrap_or_else(|| Schedule(own(large).to_vec()));
+                let added = households.joint[small].as_ref().map_or(own(small), |joint| &joint.0);
+                if joint.is_free(added) {
+                    joint.add(added);
+                    households.links[small] = large;
+                }
+                households.joint[large] = Some(joint);
+            }
+        }
+        households
+    }
+
+    fn head(&mut self, mut tenant: usize) -> usize {
+        while self.links[tenant] != tenant {
+            self.links[tenant] = self.links[self.links[tenant]];
+            tenant = self.links[tenant];
+        }
+        tenant
+    }
 }

@@ -63,8 +63,9 @@ pub struct Opcode {
     /// 0x66, 0xf2, 0xf3 or none.
     pub prefix: u8,
     pub wide: bool,
-    /// Its registers are bytes, so SPL to DIL need a REX prefix.
-    pub bytes: bool,
+    /// Whether the register operand, and whether r/m, is a byte: SPL to DIL then need a REX prefix.
+    pub byte_reg: bool,
+    pub byte_rm: bool,
     /// With its escapes, as in `0x0f3a0b`.
     pub code: u32,
     /// The size of the immediate.
@@ -73,13 +74,13 @@ pub struct Opcode {
 
 impl Opcode {
     pub const fn new(prefix: u8, code: u32) -> Opcode {
-        Opcode { lock: false, prefix, wide: false, bytes: false, code, immediate: 0 }
+        Opcode { lock: false, prefix, wide: false, byte_reg: false, byte_rm: false, code, immediate: 0 }
     }
 
     /// An integer operation of this width. `code` is that for words; the one for bytes comes just before it.
     pub const fn sized(code: u32, ty: Ty) -> Opcode {
         match ty {
-            Ty::I8 => Opcode { bytes: true, ..Opcode::new(0, code - 1) },
+            Ty::I8 => Opcode { byte_reg: true, byte_rm: true, ..Opcode::new(0, code - 1) },
             Ty::I16 => Opcode::new(0x66, code),
             Ty::I32 | Ty::F32 => Opcode::new(0, code),
             Ty::I64 | Ty::Ptr | Ty::F64 => Opcode { wide: true, ..Opcode::new(0, code) },
@@ -92,13 +93,14 @@ impl Opcode {
     }
 
     pub const fn with_immediate(self, immediate: u8) -> Opcode {
-        Opcode { immediate, ..self }
+        // No byte operation has both a register operand and an immediate.
+        Opcode { immediate, byte_reg: false, ..self }
     }
 
     /// Loads a whole register, zero-extending an integer.
     pub fn load(ty: Ty) -> Opcode {
         match ty {
-            Ty::I8 => Opcode { bytes: true, ..Opcode::new(0, 0x0fb6) },
+            Ty::I8 => Opcode { byte_rm: true, ..Opcode::new(0, 0x0fb6) },
             Ty::I16 => Opcode::new(0, 0x0fb7),
             Ty::F32 | Ty::F64 => Opcode::scalar(0x0f10, ty),
             _ => Opcode::sized(0x8b, ty),
@@ -251,7 +253,7 @@ pub enum Op {
         known: Known,
     },
     /// Tells the collector of the uses, and of the words at the offsets in [`Code::barriers`], which the immediate
-    /// indexes. No preemption may happen until `EndBarrier`.
+    /// indexes. No preemption may happen until `EndBarrier`. With [`Effect::Read`] it stands for a nil check.
     Barrier,
     /// As `Barrier`, for a whole value of this type: the use is the destination, and the memory operand any source.
     BulkBarrier(Sym),

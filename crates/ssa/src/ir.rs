@@ -178,6 +178,12 @@ pub enum Cond {
 }
 
 impl Cond {
+    /// Unless it tests equality: whether it is strict, and whether it is unsigned.
+    pub fn ordering(self) -> Option<(bool, bool)> {
+        use Cond::*;
+        (!matches!(self, Eq | Ne)).then_some((matches!(self, Lt | LtU), matches!(self, LtU | LeU)))
+    }
+
     /// For integers: the condition that holds for `(y, x)` exactly when this one fails for `(x, y)`.
     pub fn negated_and_swapped(self) -> Cond {
         use Cond::*;
@@ -467,6 +473,8 @@ pub struct Func {
     pub tables: Vec<Vec<u32>>,
     lists: Vec<SmallVec<[Value; 4]>>,
     floating: FxHashMap<(Op, Ty, i64), Value>,
+    /// Whether an operand may be an alias.
+    pub(crate) has_aliases: bool,
 }
 
 impl Index<Value> for Func {
@@ -512,6 +520,7 @@ impl Func {
             tables: Vec::new(),
             lists: Vec::with_capacity(16),
             floating: FxHashMap::with_capacity_and_hasher(28, Default::default()),
+            has_aliases: true,
         }
     }
 
@@ -583,6 +592,7 @@ impl Func {
     /// Makes `old` stand for `new`. The caller takes `old` out of its block.
     #[inline]
     pub(crate) fn replace(&mut self, old: Value, new: Value) {
+        self.has_aliases = true;
         self[old] = Inst::new(Op::Alias, self[old].ty, &[new], 0);
     }
 
@@ -602,11 +612,11 @@ impl Func {
     /// Replaces the aliases among an instruction's operands.
     #[inline]
     pub(crate) fn resolve_args(&mut self, value: Value) {
-        for i in 0..self.args(value).len() {
-            let arg = self.args(value)[i];
-            if matches!(self[arg].op, Op::Alias) {
-                self.args_mut(value)[i] = self.resolve(arg);
-            }
+        let mut next = 0;
+        while let Some(skipped) = self.args(value)[next..].iter().position(|&arg| matches!(self[arg].op, Op::Alias)) {
+            next += skipped;
+            self.args_mut(value)[next] = self.resolve(self.args(value)[next]);
+            next += 1;
         }
     }
 

@@ -227,7 +227,7 @@ impl Assembler {
             self.bytes.push(opcode.prefix);
         }
         let rex = u8::from(opcode.wide) << 3 | (reg.0 & 8) >> 1 | (index.0 & 8) >> 2 | (base.0 & 8) >> 3;
-        if rex != 0 || opcode.bytes && (reg.0 >= 4 || matches!(rm, Rm::Reg(Reg(4..)))) {
+        if rex != 0 || opcode.byte_reg && reg.0 >= 4 || opcode.byte_rm && matches!(rm, Rm::Reg(Reg(4..))) {
             self.bytes.push(0x40 | rex);
         }
         match opcode.code.to_be_bytes() {

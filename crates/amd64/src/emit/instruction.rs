@@ -50,6 +50,9 @@ impl<'a> Emitter<'a> {
             Op::ApplyTo(opcode, digit) => asm.op_imm(opcode, Reg(digit), rm(0), inst.imm, inst.imm_sym),
             Op::Move => asm.mov(result, uses[0].reg),
             Op::Add(ty) => match (uses[0].reg, uses.get(1).map(|operand| operand.reg)) {
+                (x, None) if x == result && inst.imm.unsigned_abs() == 1 => {
+                    asm.op(Opcode::sized(0xff, ty), Reg(u8::from(inst.imm < 0)), result);
+                }
                 (x, None) if x == result => asm.alu_imm(Alu::Add, ty, result, inst.imm),
                 (x, Some(y)) | (y, Some(x)) if x == result => asm.op(Alu::Add.reading(ty), result, y),
                 (x, y) => asm.op(Opcode::sized(0x8d, ty), result, Rm::Mem(x, y.map(|y| (y, 0)), inst.imm)),
@@ -59,7 +62,7 @@ impl<'a> Emitter<'a> {
                 asm.short_op(ty.bytes() == 8, true, 0xc8, result);
             }
             Op::Set(flags) => {
-                asm.op(Opcode { bytes: true, ..Opcode::new(0, 0x0f90 | u32::from(flags.0)) }, Reg(0), result)
+                asm.op(Opcode { byte_rm: true, ..Opcode::new(0, 0x0f90 | u32::from(flags.0)) }, Reg(0), result)
             }
             Op::Choose(flags) if result == uses[1].reg => self.choose(flags.negated(), result, result, uses[0].reg),
             Op::Choose(flags) => self.choose(flags, result, uses[0].reg, uses[1].reg),

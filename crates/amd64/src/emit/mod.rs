@@ -20,6 +20,8 @@ use tables::{Table, Tables};
 const NOP: u8 = 0x90;
 const TRAP: u8 = 0xcc;
 const ALIGNMENT: u32 = 32;
+/// With more bounds checks than this, saving RBP once is worth the time for the space that it saves.
+const FRAMELESS_CHECKS: usize = 4;
 
 /// Code that goes after the blocks.
 enum Aside<'a> {
@@ -51,7 +53,8 @@ struct Emitter<'a> {
 
 pub fn emit(func: &Func, code: &Code, allocation: &Allocation, frame: Frame) -> Vec<Symbol> {
     let calls = code.blocks.iter().any(|block| block.calls);
-    let framed = calls || frame.size > 0;
+    let checks = code.insts.iter().filter(|inst| matches!(inst.op, Op::Bounds { .. }));
+    let framed = calls || frame.size > 0 || checks.count() > FRAMELESS_CHECKS;
     let mut emitter = Emitter {
         func,
         code,

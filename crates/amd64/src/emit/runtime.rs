@@ -231,7 +231,7 @@ impl<'a> Emitter<'a> {
     pub(super) fn barrier(&mut self, inst: &Inst, resume: Label) {
         self.set_position(inst.loc);
         self.set_preemptible(false);
-        if inst.op == Op::Barrier && inst.mem.is_some_and(|mem| mem.base == Base::Register) {
+        if inst.effect == Effect::Read {
             // A nil pointer must fault before room is taken in the buffer.
             let first = self.memory_operand(inst).expect("a barrier has an address");
             self.asm.op(Opcode::sized(0x85, Ty::I8), RAX, first);
@@ -267,10 +267,16 @@ impl<'a> Emitter<'a> {
         self.asm.call(Sym::new(gallop_base::Name::from_bytes(&routine), Class::Internal));
         let mut entries = (0..).map(|i| Rm::at(R11, i * 8));
         new.iter().zip(&mut entries).for_each(|(value, entry)| self.asm.op(Opcode::store(Ty::I64), value.reg, entry));
+        // The SSE registers in use were saved.
+        let free = self
+            .code
+            .uses(inst)
+            .iter()
+            .fold(RegSet::INTEGERS - R11 - inst.clobbers, |free, operand| free - operand.reg);
+        let scratch = free.first().unwrap_or(X14);
         for (&offset, entry) in old.iter().zip(entries) {
-            // The SSE registers in use were saved.
-            self.asm.op(Opcode::load(Ty::F64), X14, first.plus(offset));
-            self.asm.op(Opcode::store(Ty::F64), X14, entry);
+            self.asm.op(Opcode::load(word_type(scratch)), scratch, first.plus(offset));
+            self.asm.op(Opcode::store(word_type(scratch)), scratch, entry);
         }
     }
 

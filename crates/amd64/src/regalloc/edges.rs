@@ -61,12 +61,20 @@ impl Allocator<'_> {
     /// `main` is the predecessor, at `index`, that the state comes from.
     fn merge(&mut self, index: usize, main: u32) {
         let block = self.block as usize;
-        self.weigh_other_edges();
+        for reg in self.state.taken.iter() {
+            let value = self.state.values[reg.index()];
+            if !self.is_worth_fetching(value, |_| value) {
+                self.release(reg);
+            }
+        }
         let loop_horizon = self.code.blocks[block].loop_end.map(|end| self.make_room_for_loop(end));
         let horizon = loop_horizon.unwrap_or(self.call_ahead[block]);
 
         let phis = std::mem::take(&mut self.code.blocks[block].phis);
-        for phi in &phis {
+        let is_wanted =
+            |phi: &&Phi| loop_horizon.is_some() || self.is_worth_fetching(phi.value, |index| phi.args[index]);
+        let wanted_phis: SmallVec<[&Phi; 8]> = phis.iter().filter(is_wanted).collect();
+        for phi in &wanted_phis {
             if let Some(reg) = self.exits[main as usize].find(phi.args[index])
                 && !self.state.taken.contains(reg)
                 && self.is_used_by(phi.value, loop_horizon.unwrap_or(u32::MAX))
@@ -74,7 +82,7 @@ impl Allocator<'_> {
                 self.assign(reg, phi.value, false);
             }
         }
-        for phi in &phis {
+        for phi in wanted_phis {
             if self.values[phi.value.index()].reg.is_none() && self.is_used_by(phi.value, horizon) {
                 self.fetch(phi.value);
             }
@@ -104,25 +112,23 @@ impl Allocator<'_> {
         self.note_stored();
     }
 
-    /// Drops the values that other edges would fetch for little gain.
-    fn weigh_other_edges(&mut self) {
-        let block = self.block;
-        for reg in self.state.taken.iter() {
-            let (value, data) = (self.state.values[reg.index()], &self.code.blocks[block as usize]);
-            let (mut missing, mut total) = (0.0, 0.0);
-            for &(pred, frequency) in data.preds.iter().filter(|&&(pred, _)| pred < block) {
-                let exit = &self.exits[pred as usize];
-                total += frequency;
-                if !(exit.taken.contains(reg) && exit.values[reg.index()] == value) && exit.find(value).is_none() {
-                    missing += frequency;
-                }
-            }
-            let ahead = self.call_ahead[block as usize];
-            let horizon = if missing * 2.0 >= total { data.insts.end.min(ahead) } else { ahead };
-            if missing > 0.0 && horizon != u32::MAX && !self.is_used_by(value, horizon) {
-                self.release(reg);
+    /// Whether a value should start in a register, given what stands for it on each edge: not if edges would have to
+    /// fetch it and it is needed only after a call or, where most of them would, only in some later block.
+    fn is_worth_fetching(&self, value: Virtual, incoming: impl Fn(usize) -> Virtual) -> bool {
+        let data = &self.code.blocks[self.block as usize];
+        let (mut missing, mut total) = (0.0, 0.0);
+        for (index, &(pred, frequency)) in data.preds.iter().enumerate().filter(|(_, pred)| pred.0 < self.block) {
+            total += frequency;
+            if incoming(index).is_register() && self.exits[pred as usize].find(incoming(index)).is_none() {
+                missing += frequency;
             }
         }
+        let ahead = self.call_ahead[self.block as usize];
+        let horizon = if missing * 2.0 >= total { ahead.min(data.insts.end - 1) } else { ahead };
+        // A phi's use is at the jump, which needs no register itself.
+        let horizon =
+            horizon - u32::from(self.code.insts.get(horizon as usize).is_some_and(|inst| inst.op == Op::Jump));
+        missing == 0.0 || horizon == u32::MAX || self.is_used_by(value, horizon)
     }
 
     /// Drops what would only be evicted inside the loop. Returns the last instruction whose uses are worth a register.

@@ -24,6 +24,8 @@ const PREFERENCE: [RegSet; 4] = [
 ];
 /// Added to the distance of a use for each loop that must end first.
 const LOOP_EXIT: u64 = 1 << 32;
+/// Limits how much time may be traded for fewer stores in the code.
+const COUNTED_EVICTIONS: u16 = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Place {
@@ -96,6 +98,7 @@ struct Tracked {
     heir: Virtual,
     /// How often its possible stores would run.
     eviction_cost: f32,
+    evictions: u16,
     /// One more than the latest block at whose start it was found live.
     live_at: u32,
 }
@@ -119,7 +122,8 @@ struct Allocator<'a> {
 
 /// Fills in the operands' registers.
 pub fn allocate(code: &mut Code, liveness: &Liveness) -> Allocation {
-    let untracked = Tracked { reg: None, wish: None, heir: Virtual::NONE, eviction_cost: 0.0, live_at: 0 };
+    let untracked =
+        Tracked { reg: None, wish: None, heir: Virtual::NONE, eviction_cost: 0.0, evictions: 0, live_at: 0 };
     let out = Allocation {
         moves: Vec::with_capacity(code.insts.len() * 2),
         moves_end: Vec::with_capacity(code.insts.len()),
@@ -174,13 +178,17 @@ impl Allocator<'_> {
     }
 
     fn storage(&self, value: u32) -> Storage {
-        let cost = self.values[value as usize].eviction_cost;
+        let Tracked { eviction_cost: cost, evictions, .. } = self.values[value as usize];
         if cost == 0.0 {
             return Storage::None;
         }
         // A single store makes for less code, which is worth a little.
         let definition = self.code.blocks[self.liveness.mentions.get(value)[0].block as usize].frequency;
-        if definition <= cost * 1.25 { Storage::AtDefinition } else { Storage::AtEvictions }
+        if definition <= cost * (1.0 + 0.25 * f32::from(evictions)) {
+            Storage::AtDefinition
+        } else {
+            Storage::AtEvictions
+        }
     }
 
     fn wish(&self, mut value: Virtual) -> Option<Reg> {
@@ -238,7 +246,9 @@ impl Allocator<'_> {
     }
 
     fn store(&mut self, reg: Reg, value: Virtual, frequency: f32) {
-        self.values[value.index()].eviction_cost += frequency.max(f32::MIN_POSITIVE);
+        let tracked = &mut self.values[value.index()];
+        tracked.eviction_cost += frequency.max(f32::MIN_POSITIVE);
+        tracked.evictions = (tracked.evictions + 1).min(COUNTED_EVICTIONS);
         self.out.moves.push(Move { to: Place::Home(value), from: Place::Reg(reg), optional: true });
     }
 

@@ -128,7 +128,14 @@ impl Selector<'_> {
                 let result = self.register(value);
                 self.emit(Op::Compute(Opcode::load(ty))).mem(address, effect).defines(result);
             }
-            ssa::Op::Store => self.store(value),
+            ssa::Op::Store => match before.last().filter(|&&earlier| self.clear_two_words(earlier, value)) {
+                Some(&earlier) => {
+                    self.merged = earlier;
+                    let address = self.address(addr, imm - 8);
+                    self.fill_piece(address, None, 16);
+                }
+                None => self.store(value),
+            },
             ssa::Op::StorePtr => self.store_pointer(value, before),
             ssa::Op::Copy => self.fill(addr, Some(operand), imm),
             ssa::Op::Zero => self.fill(addr, None, imm),
@@ -162,6 +169,15 @@ impl Selector<'_> {
 
     fn keep_slot(&mut self, base: Base) {
         self.emit(Op::Keep).mem(Address::fixed(base, 0), Effect::None);
+    }
+
+    /// Whether two stores put zero in neighbouring words, the lower first.
+    fn clear_two_words(&self, first: Value, second: Value) -> bool {
+        let [first, second] = [first, second].map(|store| &self.func[store]);
+        let clears = |store: &ssa::Inst| {
+            store.op == ssa::Op::Store && store.ty.bytes() == 8 && self.func.as_int(store.args[1]) == Some(0)
+        };
+        clears(second) && clears(first) && (first.args[0], first.imm + 8) == (second.args[0], second.imm)
     }
 
     fn store(&mut self, store: Value) {

@@ -41,7 +41,11 @@ struct Selector<'a> {
     probes: Vec<(Virtual, usize)>,
     /// The nil check met last: its position, and the length of the code then.
     later_check: (Loc, usize),
+    /// The place of the barrier met last.
+    later_barrier: usize,
     batch: Batch,
+    /// An instruction that a later one has taken care of.
+    merged: Value,
 }
 
 pub fn select(func: &Func, blocks: Vec<Block>) -> Code {
@@ -63,7 +67,9 @@ pub fn select(func: &Func, blocks: Vec<Block>) -> Code {
         loc: Loc::START,
         probes: Vec::new(),
         later_check: (Loc::START, 0),
+        later_barrier: 0,
         batch: Batch::default(),
+        merged: Value::NONE,
     };
     let count = selector.code.blocks.len();
     (0..count).for_each(|block| selector.phis(block));
@@ -287,7 +293,7 @@ impl<'a> Selector<'a> {
         let start = self.code.insts.len();
         self.probes.clear();
         for (i, &value) in insts.iter().enumerate().rev() {
-            if self.is_wanted(value) || self.func[value].op.has_effect() {
+            if self.is_wanted(value) || self.func[value].op.has_effect() && value != self.merged {
                 (self.current, self.loc) = (value, self.func[value].loc);
                 let mark = self.code.insts.len();
                 self.instruction(value, &insts[..i], &insts[i + 1..]);
@@ -359,6 +365,9 @@ impl<'a> Selector<'a> {
             ssa::Op::CallClosure => self.call(Callee::Closure, value, after),
             ssa::Op::CallIndirect => self.call(Callee::Indirect, value, after),
             ssa::Op::Jump => _ = self.emit(Op::Jump),
+            ssa::Op::Branch if func[x].op == ssa::Op::CompareAndSwap && before.last() == Some(&x) => {
+                self.emit(Op::Branch(Flags::EQUAL));
+            }
             ssa::Op::Branch => {
                 let flags = self.condition(x);
                 self.emit(Op::Branch(flags));
@@ -402,13 +411,16 @@ impl<'a> Selector<'a> {
             _ => None,
         };
         match inst.effect {
-            // A barrier probes its own address before it does anything else.
-            _ if inst.op == Op::Barrier => self.probes.retain(|&(probed, _)| Some(probed) == pointer),
+            // A barrier can probe its own address before it does anything else.
+            _ if inst.op == Op::Barrier => {
+                self.later_barrier = place;
+                return self.probes.retain(|&(probed, _)| Some(probed) == pointer);
+            }
             Effect::None => return,
             Effect::Read if self.probes.len() < 16 => {}
             _ => self.probes.clear(),
         }
-        if !matches!(inst.op, Op::Barrier) && inst.effect != Effect::Fence {
+        if inst.effect != Effect::Fence {
             self.probes.extend(pointer.map(|pointer| (pointer, place)));
         }
     }
@@ -421,7 +433,13 @@ impl<'a> Selector<'a> {
         }
         let register = self.register(pointer);
         match self.probes.iter().rfind(|&&(probed, _)| probed == register) {
-            Some(&(_, place)) => self.code.insts[place].loc = self.loc,
+            Some(&(_, place)) => {
+                self.code.insts[place].loc = self.loc;
+                if self.later_barrier > place {
+                    let barrier = &mut self.code.insts[self.later_barrier];
+                    (barrier.effect, barrier.loc) = (Effect::Read, self.loc);
+                }
+            }
             None => {
                 let test = Op::Apply(Opcode::sized(0x85, Ty::I8));
                 self.emit(test).reads_reserved(RAX).mem(Address::at(register), Effect::None);

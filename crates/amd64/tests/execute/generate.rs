@@ -254,6 +254,23 @@ impl Generator {
                     body,
                 )
             }
+            19 if nesting > 0 => {
+                // Two bounds on one variable.
+                let (var, conds) = (
+                    Box::new(Expr::Var(self.var(integer, false)?)),
+                    self.pick(&[[Cond::Lt, Cond::Le], [Cond::LtU, Cond::LeU]]),
+                );
+                let low = Expr::Compare(self.pick(&conds), Box::new(self.constant(integer)), var.clone());
+                let high = Expr::Compare(self.pick(&conds), var, Box::new(self.constant(integer)));
+                let (outer, inner) = if self.one_in(2) { (low, high) } else { (high, low) };
+                Stmt::If(outer, false, vec![Stmt::If(inner, false, self.statements(0), Vec::new())], Vec::new())
+            }
+            20 => {
+                let place = self.place(0);
+                let clear =
+                    |more| Stmt::Store(Place { offset: place.offset + more, ..place.clone() }, Expr::Const(Ty::I64, 0));
+                Stmt::If(self.condition(), false, vec![clear(0), clear(8), clear(16)], Vec::new())
+            }
             16..19 if nesting > 0 => {
                 Stmt::If(self.condition(), self.one_in(4), self.statements(nesting - 1), self.statements(0))
             }

@@ -41,11 +41,6 @@ fn limits(ty: Ty) -> (i64, i64) {
     (i64::MIN >> (64 - ty.bits()), i64::MAX >> (64 - ty.bits()))
 }
 
-/// Whether an ordering is strict, and whether it is unsigned.
-fn ordering(cond: Cond) -> (bool, bool) {
-    (matches!(cond, Cond::Lt | Cond::LtU), matches!(cond, Cond::LtU | Cond::LeU))
-}
-
 impl Facts {
     pub fn new(func: &Func) -> Facts {
         Facts { facts: vec![None; func.insts.len() + 16], relations: Vec::new(), log: Vec::new() }
@@ -121,7 +116,7 @@ impl Facts {
 
     fn assume_compare(&mut self, func: &Func, cond: Cond, x: Value, y: Value) {
         let (left, right) = (self.get(func, x), self.get(func, y));
-        if matches!(cond, Cond::Eq | Cond::Ne) {
+        let Some((strict, unsigned)) = cond.ordering() else {
             for (value, other, known) in [(x, y, right), (y, x, left)] {
                 if cond == Cond::Eq {
                     self.narrow(func, value, known.low, known.high);
@@ -135,8 +130,7 @@ impl Facts {
                 }
             }
             return;
-        }
-        let (strict, unsigned) = ordering(cond);
+        };
         self.relate(func, x, y, strict, unsigned);
         if unsigned && right.low < 0 {
             return self.learn(func, y, |fact| fact.nonzero |= strict);
@@ -171,8 +165,7 @@ impl Facts {
 
     /// Whether an ordering can be proved.
     fn holds(&self, func: &Func, cond: Cond, x: Value, y: Value) -> bool {
-        let (strict, unsigned) = ordering(cond);
-        self.is_below(func, x, y, strict, unsigned, &mut { PATIENCE })
+        cond.ordering().is_some_and(|(strict, unsigned)| self.is_below(func, x, y, strict, unsigned, &mut { PATIENCE }))
     }
 
     fn is_below(&self, func: &Func, x: Value, y: Value, strict: bool, unsigned: bool, patience: &mut u32) -> bool {

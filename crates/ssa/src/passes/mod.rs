@@ -5,6 +5,7 @@ mod combine;
 mod dead;
 mod divide;
 mod facts;
+mod intervals;
 mod memory;
 mod selects;
 mod shape;
@@ -33,6 +34,7 @@ pub fn optimize(func: &mut Func) {
     if optimized {
         let changed = run("combine", func, combine::widen_accesses)
             | run("dead stores", func, dead::remove_stores)
+            | run("intervals", func, intervals::merge_tests)
             | run("selects", func, selects::replace_branches);
         if changed {
             func.resolve_all();
@@ -50,9 +52,19 @@ fn run<T>(name: &str, func: &mut Func, pass: fn(&mut Func) -> T) -> T {
 impl Func {
     /// Replaces every alias among the operands.
     pub(crate) fn resolve_all(&mut self) {
+        if self.has_aliases {
+            for block in self.blocks.keys() {
+                (0..self[block].insts.len()).for_each(|i| self.resolve_args(self[block].insts[i]));
+            }
+            self.resolve_phis();
+        }
+    }
+
+    /// Replaces the aliases among the operands of phis, which must be the only ones left.
+    fn resolve_phis(&mut self) {
         for block in self.blocks.keys() {
             (0..self[block].phis.len()).for_each(|i| self.resolve_args(self[block].phis[i]));
-            (0..self[block].insts.len()).for_each(|i| self.resolve_args(self[block].insts[i]));
         }
+        self.has_aliases = false;
     }
 }

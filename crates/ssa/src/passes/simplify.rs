@@ -50,6 +50,7 @@ pub fn simplify(func: &mut Func) -> bool {
     if pass.removed_edge {
         pass.func.prune();
     }
+    pass.func.resolve_phis();
     pass.removed_edge
 }
 
