@@ -229,8 +229,4 @@ impl Loops {
     pub fn parent(&self, header: Block) -> Option<Block> {
         Some(self.parents[header.index()]).filter(|&parent| parent != Block::NONE)
     }
-
-    pub fn contains(&self, header: Block, block: Block) -> bool {
-        std::iter::successors(self.of(block), |&inner| self.parent(inner)).any(|around| around == header)
-    }
 }

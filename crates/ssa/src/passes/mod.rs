@@ -19,14 +19,9 @@ pub fn optimize(func: &mut Func) {
     after_pass("building", func);
     let optimized = is_optimized(func);
     run("shape", func, shape::tidy);
-    if optimized {
-        // A decided branch opens up more, but a third round finds next to nothing.
-        for _ in 0..2 {
-            if !run("simplify", func, simplify::simplify) {
-                break;
-            }
-            run("shape", func, shape::tidy);
-        }
+    // A second round would shorten the standard library's code by less than a thousandth.
+    if optimized && run("simplify", func, simplify::simplify) {
+        run("shape", func, shape::tidy);
     }
     func.resolve_all();
     run("barriers", func, barriers::drop_for_stack);
