@@ -151,14 +151,15 @@ impl Cfg {
 fn immediate_dominators(func: &Func, order: &[Block], numbers: &[u32]) -> Vec<u32> {
     let mut idoms = vec![UNREACHED; order.len()];
     idoms[0] = 0;
-    let mut first_round = true;
+    let (mut first_round, mut preds) = (true, Vec::new());
     loop {
         let (mut changed, mut cyclic) = (false, false);
         for (number, &block) in order.iter().enumerate().skip(1) {
             let mut idom = UNREACHED;
-            // Later predecessors tend to lie deeper, and starting from the deepest climbs the tree only once.
-            for pred in func[block].preds.iter().rev() {
-                let mut other = numbers[pred.index()];
+            // Starting from the latest predecessor, which tends to lie deepest, climbs the tree only once.
+            preds.extend(func[block].preds.iter().map(|pred| numbers[pred.index()]));
+            preds.sort_unstable();
+            while let Some(mut other) = preds.pop() {
                 if idoms[other as usize] == UNREACHED {
                     cyclic = true;
                     continue;
