@@ -97,6 +97,8 @@ pub(crate) fn check_body(func: &'static Func) -> Checked {
             checker.enter_func(func);
             let block = parsed.unwrap_or_else(|errors| {
                 checker.errors = errors;
+                // There is no telling which imports the body uses.
+                func.file.imports.iter().for_each(|import| checker.mark_used(Meaning::Import(import)));
                 None
             });
             let receiver = decl.receiver.as_ref().map(|field| (field, func.receiver().unwrap_or(Type::INVALID)));

@@ -1,9 +1,10 @@
 //! What later phases ask about a checked package.
 
 use crate::harness::{assert_none, check, with_big_stack};
-use gallop_base::Name;
+use gallop_base::{Name, SourceFile};
+use gallop_go_syntax::{Bodies, parse_file};
 use gallop_go_types::tree::{Body, FuncId, NodeId, Op};
-use gallop_go_types::{FuncRef, MethodTarget, Object, Package, Type};
+use gallop_go_types::{Config, FuncRef, MethodTarget, Object, Package, Type, check_package};
 
 fn package(declarations: &str) -> &'static Package {
     let (package, errors) = check("p.go", format!("package p\n{declarations}").as_bytes(), false);
@@ -55,6 +56,16 @@ fn the_verifier_finds_a_missing_conversion() {
     let unconverted = body.tree.kids(body.tree.kids(statement)[0])[0];
     body.tree.kids_mut(statement)[0] = unconverted;
     assert_eq!(body.verify().len(), 1);
+}
+
+#[test]
+fn a_skipped_body_gives_its_syntax_errors_and_no_others() {
+    for (statement, message) in [("x := := 1", "syntax error"), ("_ = 08", "invalid digit")] {
+        let text = format!("package p; import \"unsafe\"; func f() uintptr {{ {statement}; return unsafe.Sizeof(0) }}");
+        let (file, _) = parse_file(SourceFile::new("p.go", text.into()).unwrap(), Bodies::Skip);
+        let errors = check_package(Name::new("p"), vec![file], Config::default(), &|_| None).0.finish();
+        assert!(matches!(&errors[..], [only] if only.message.contains(message)), "{errors:?}");
+    }
 }
 
 #[test]
