@@ -16,10 +16,11 @@ pub enum Phase {
     Optimize,
     Codegen,
     Link,
+    Cache,
 }
 
 use Phase::*;
-const PHASES: [Phase; 10] = [Load, Parse, Check, Assemble, Inline, Escape, Lower, Optimize, Codegen, Link];
+const PHASES: [Phase; 11] = [Load, Parse, Check, Assemble, Inline, Escape, Lower, Optimize, Codegen, Link, Cache];
 
 static ENABLED: AtomicBool = AtomicBool::new(false);
 static NANOS: [AtomicU64; PHASES.len()] = [const { AtomicU64::new(0) }; PHASES.len()];

@@ -1,13 +1,15 @@
 //! Assembles a program's `.s` files, answering for `go_asm.h` from the checked packages.
 
-use crate::Checked;
+use crate::Session;
+use crate::store::Definitions;
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, Name};
+use gallop_go_ir::Origins;
 use gallop_go_types::{Object, Package, Type};
-use gallop_load::{Goroot, Program};
-use gallop_object::Symbol;
+use gallop_load::Goroot;
+use gallop_object::{Sym, Symbol};
 use rayon::prelude::*;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const DEFINES: [&str; 8] = [
     "GOOS_linux",
@@ -20,19 +22,19 @@ const DEFINES: [&str; 8] = [
     "GOEXPERIMENT_randomizedheapbase64",
 ];
 
-pub fn assemble(
-    goroot: &Goroot,
-    program: &Program,
-    checked: &Checked,
-    members: &[usize],
-) -> Result<Vec<Symbol>, Vec<Diagnostic>> {
-    let include_dirs = &[Path::new(&goroot.dir).join("pkg/include")];
-    let files: Vec<_> = members
-        .iter()
-        .flat_map(|&index| program.packages[index].asm_files.iter().map(move |file| (index, file)))
-        .collect();
+pub fn include_dir(goroot: &Goroot) -> PathBuf {
+    Path::new(&goroot.dir).join("pkg/include")
+}
+
+pub fn assemble(session: &Session, stored: &Definitions, members: &[usize]) -> Result<Vec<Symbol>, Vec<Diagnostic>> {
+    let include_dirs = &[include_dir(session.goroot)];
+    let files_of = |&index: &usize| session.program.packages[index].asm_files.iter().map(move |file| (index, file));
     let assemble_file = |(index, file): (usize, &String)| {
-        let package = checked.packages[index];
+        // No symbol has a name like this.
+        let (package, record) = (session.package(index), Sym::bytes(file.as_bytes()));
+        if let Some(symbols) = stored.get(record) {
+            return Ok(symbols);
+        }
         let config = gallop_asm::Config {
             package_prefix: &gallop_go_ir::names::prefix(package),
             include_dirs,
@@ -40,10 +42,13 @@ pub fn assemble(
             allow_abi: package.config.std,
             go_macro: &|name| go_macro(package, name),
         };
-        time(Phase::Assemble, || gallop_asm::assemble(file, &config))
+        let symbols = time(Phase::Assemble, || gallop_asm::assemble(file, &config))?;
+        session.store.add(record, &Origins::of_package(package), &symbols);
+        Ok(symbols)
     };
+    let files: Vec<_> = members.iter().flat_map(files_of).collect();
     let (mut symbols, mut errors) = (Vec::new(), Vec::new());
-    for result in files.into_par_iter().map(assemble_file).collect::<Vec<_>>() {
+    for result in files.into_par_iter().map(assemble_file).collect::<Vec<Result<_, Vec<Diagnostic>>>>() {
         match result {
             Ok(more) => symbols.extend(more),
             Err(more) => errors.extend(more),

@@ -1,104 +1,159 @@
-//! Type-checks the packages: declarations in import order, then every body outside `GOROOT`.
+//! Type-checks the packages: declarations in import order, and every body that is not known to be right. Those in `GOROOT`
+//! are, and those of a package that the cache has seen pass.
 
 use crate::embed::{self, EmbeddedVar};
+use crate::{Event, Session, keys};
 use gallop_base::crash::working_on;
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, Name, name};
+use gallop_cache::Key;
+use gallop_go_syntax::stops_checking;
 use gallop_go_types::{Config, Package, check_package};
-use gallop_load::Program;
 use rayon::prelude::*;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// For each loaded package, what checking it gave.
-pub struct Checked {
-    pub(crate) packages: Vec<&'static Package>,
-    pub(crate) embedded: Vec<Vec<EmbeddedVar>>,
-}
+const PASSED: &str = "passed";
+const OUTLINE: &str = "outline";
 
 pub struct PackageErrors {
+    pub index: usize,
     pub path: Name,
     pub errors: Vec<Diagnostic>,
 }
 
-/// A package, unless it or one that it imports is too broken to check, and its errors so far.
-type Declared = (Option<&'static Package>, Vec<Diagnostic>);
-
-struct Schedule<'a> {
-    program: &'a Program,
-    check_goroot: bool,
-    importers: Vec<Vec<usize>>,
-    waiting: Vec<AtomicUsize>,
-    declared: Vec<OnceLock<Declared>>,
+#[derive(Default)]
+pub struct Outcome {
+    /// `None` if it or one that it imports is too broken to check.
+    pub package: Option<&'static Package>,
+    pub errors: Vec<Diagnostic>,
+    pub embedded: Vec<EmbeddedVar>,
 }
 
-impl Checked {
-    /// Bodies in `GOROOT` are left until they are needed, unless `check_goroot` is set.
-    pub fn new(program: &Program, check_goroot: bool) -> Result<Checked, Vec<PackageErrors>> {
-        let mut importers = vec![Vec::new(); program.packages.len()];
-        for (index, package) in program.packages.iter().enumerate() {
-            package.imports.iter().for_each(|&(_, import)| importers[import].push(index));
-        }
-        let waiting = program.packages.iter().map(|package| package.imports.len().into()).collect();
-        let declared = program.packages.iter().map(|_| OnceLock::new()).collect();
-        let schedule = &Schedule { program, check_goroot, importers, waiting, declared };
-        rayon::scope(|scope| {
-            let leaves = program.packages.iter().enumerate().filter(|(_, package)| package.imports.is_empty());
-            leaves.for_each(|(index, _)| scope.spawn(move |scope| schedule.declare(scope, index)));
-        });
+/// A package as its importers see it.
+#[derive(Clone, Copy)]
+struct Exported {
+    /// `None` if its declarations have errors.
+    package: Option<&'static Package>,
+    outline: Key,
+    /// It and all that it imports are known to have no errors.
+    sound: bool,
+}
 
-        let finish = |(loaded, declared): (&gallop_load::Package, &OnceLock<Declared>)| {
-            let (package, mut errors) = declared.get().cloned().expect("imports have no cycles");
-            errors.extend(
-                package
-                    .filter(|package| !package.config.trusted)
-                    .into_iter()
-                    .flat_map(|package| time(Phase::Check, || package.finish())),
-            );
-            let embedded =
-                package.filter(|_| errors.is_empty()).map(|package| embed::resolve(loaded, package, &mut errors));
-            Diagnostic::sort(&mut errors);
-            (package.zip(embedded), PackageErrors { path: loaded.path, errors })
-        };
-        let (results, mut errors): (Vec<_>, Vec<_>) =
-            program.packages.par_iter().zip(&schedule.declared).map(finish).unzip();
-        errors.retain(|package| !package.errors.is_empty());
-        if !errors.is_empty() {
-            return Err(errors);
-        }
-        let (packages, embedded) = results.into_iter().map(|result| result.expect("only errors stop checking")).unzip();
-        Ok(Checked { packages, embedded })
+struct Schedule<'a> {
+    session: &'a Session<'a>,
+    sources: Vec<Key>,
+    importers: Vec<Vec<usize>>,
+    waiting: Vec<AtomicUsize>,
+    exported: Vec<OnceLock<Exported>>,
+    outcomes: Vec<OnceLock<Outcome>>,
+}
+
+pub fn check(session: &Session) -> Vec<Outcome> {
+    let packages = &session.program.packages;
+    let mut importers = vec![Vec::new(); packages.len()];
+    let mut waiting = Vec::new();
+    for (index, package) in packages.iter().enumerate() {
+        // Working out an outline needs the runtime.
+        let runtime = package.editable.then(|| crate::runtime_index(session.program));
+        let awaited = package.imports.iter().map(|&(_, import)| import).chain(runtime);
+        waiting.push(awaited.inspect(|&import| importers[import].push(index)).count().into());
     }
+    let schedule = Schedule {
+        session,
+        sources: time(Phase::Cache, || keys::sources(session.goroot, session.program)),
+        importers,
+        waiting,
+        exported: packages.iter().map(|_| OnceLock::new()).collect(),
+        outcomes: packages.iter().map(|_| OnceLock::new()).collect(),
+    };
+    let leaves: Vec<_> =
+        (0..packages.len()).filter(|&index| schedule.waiting[index].load(Ordering::Relaxed) == 0).collect();
+    rayon::scope(|scope| leaves.into_iter().for_each(|index| schedule.spawn(scope, index)));
+    schedule.outcomes.into_iter().map(|outcome| outcome.into_inner().expect("imports have no cycles")).collect()
 }
 
 impl<'a> Schedule<'a> {
-    fn declare(&'a self, scope: &rayon::Scope<'a>, index: usize) {
-        let path = self.program.packages[index].path;
-        let (package, _) =
-            self.declared[index].get_or_init(|| working_on(path, || time(Phase::Check, || self.declarations(index))));
-        if let Some(package) = package.filter(|package| !package.config.trusted) {
-            scope.spawn(move |_| {
-                package.funcs().collect::<Vec<_>>().into_par_iter().for_each(|func| {
-                    working_on(func.name, || time(Phase::Check, || func.body()));
-                });
-            });
-        }
+    fn spawn<'s>(&'s self, scope: &rayon::Scope<'s>, index: usize) {
+        scope.spawn(move |scope| {
+            let outcome = working_on(self.session.program.packages[index].path, || self.package(scope, index));
+            self.outcomes[index].get_or_init(|| outcome);
+            self.session.report(Event::Checked);
+        });
+    }
+
+    fn import(&self, index: usize) -> Exported {
+        *self.exported[index].get().expect("a package waits for its imports")
+    }
+
+    fn export<'s>(&'s self, scope: &rayon::Scope<'s>, index: usize, exported: Exported) {
+        self.exported[index].get_or_init(|| exported);
         for &importer in &self.importers[index] {
             if self.waiting[importer].fetch_sub(1, Ordering::AcqRel) == 1 {
-                scope.spawn(move |scope| self.declare(scope, importer));
+                self.spawn(scope, importer);
             }
         }
     }
 
-    fn declarations(&self, index: usize) -> Declared {
-        let loaded = &self.program.packages[index];
-        let usable = |index: usize| self.declared[index].get().filter(|(_, errors)| errors.is_empty())?.0;
+    fn package<'s>(&'s self, scope: &rayon::Scope<'s>, index: usize) -> Outcome {
+        let Session { program, store, options, .. } = self.session;
+        let loaded = &program.packages[index];
+        let imports = || loaded.imports.iter().map(|&(path, import)| (path, self.import(import).outline));
+        let key = keys::package(self.sources[index], imports());
+        if !time(Phase::Cache, || store.open(index, key)) {
+            self.session.report(Event::Compiling(loaded));
+        }
+        let passed = store.note(index, PASSED).is_some();
+        let trusted = passed || loaded.in_goroot && !options.check_goroot;
+        let (package, mut errors) = time(Phase::Check, || self.declarations(loaded, trusted));
+        package.inspect(|package| store.bind(index, package));
+
+        let usable = package.filter(|_| errors.is_empty());
+        if let Some(package) = package.filter(|_| !trusted) {
+            package.funcs().collect::<Vec<_>>().into_par_iter().for_each(|func| {
+                working_on(func.name, || time(Phase::Check, || func.body()));
+            });
+            let more = package.finish();
+            errors.retain(|_| !more.iter().any(stops_checking));
+            errors.extend(more);
+        }
+        let sound = usable.is_some()
+            && errors.is_empty()
+            && loaded.imports.iter().all(|&(_, import)| self.import(import).sound);
+        if sound && !passed {
+            store.add_note(index, PASSED, &[]);
+        }
+        let outlined = usable.filter(|_| sound && loaded.editable && !self.importers[index].is_empty());
+        let outline = outlined.map_or(key, |package| keys::package(self.own_outline(index, package), imports()));
+        self.export(scope, index, Exported { package: usable, outline, sound });
+
+        let embedded = usable.map(|package| embed::resolve(loaded, package, &mut errors)).unwrap_or_default();
+        Diagnostic::sort(&mut errors);
+        Outcome { package, errors, embedded }
+    }
+
+    fn own_outline(&self, index: usize, package: &'static Package) -> Key {
+        let Session { program, store, .. } = self.session;
+        if let Some(key) = store.note(index, OUTLINE).and_then(|note| note.try_into().ok()) {
+            return Key(key);
+        }
+        let runtime = self.import(crate::runtime_index(program)).package.expect("the runtime has no errors");
+        let key = keys::outline(&program.packages[index], package, self.session.units(runtime));
+        store.add_note(index, OUTLINE, &key.0);
+        key
+    }
+
+    fn declarations(
+        &self,
+        loaded: &gallop_load::Package,
+        trusted: bool,
+    ) -> (Option<&'static Package>, Vec<Diagnostic>) {
         let mut errors = loaded.syntax_errors.clone();
         if loaded.path == name!("unsafe") {
             return (Some(Package::unsafe_package()), errors);
         }
-        if errors.iter().any(gallop_go_syntax::stops_checking)
-            || loaded.imports.iter().any(|&(_, import)| usable(import).is_none())
+        if errors.iter().any(stops_checking)
+            || loaded.imports.iter().any(|&(_, import)| self.import(import).package.is_none())
         {
             return (None, errors);
         }
@@ -106,10 +161,11 @@ impl<'a> Schedule<'a> {
             version: loaded.go_version,
             std: loaded.in_goroot,
             has_assembly: !loaded.asm_files.is_empty(),
-            trusted: loaded.in_goroot && !self.check_goroot,
+            trusted,
         };
         let path = if loaded.name == name!("main") { loaded.name } else { loaded.path };
-        let (package, more) = check_package(path, loaded.files.clone(), config, &|path| usable(loaded.import(path)?));
+        let (package, more) =
+            check_package(path, loaded.files.clone(), config, &|path| self.import(loaded.import(path)?).package);
         errors.extend(more);
         (Some(package), errors)
     }

@@ -1,56 +1,127 @@
 //! Compiles what a program reaches: each symbol that becomes needed is a task, whose definition needs more.
+//!
+//! A definition comes from the store if it can. Stored code refers to instances, wrappers and descriptors by name alone;
+//! if one of those is not stored, the code that names it is lowered again, which tells the context what the name means.
 
+use crate::store::Definitions;
+use crate::{Event, Session};
 use gallop_base::crash::working_on;
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, Pos};
-use gallop_go_lower::{Context, Definition, Lowered};
+use gallop_go_lower::{Context, Definition, Lowered, Validity};
 use gallop_link::Reach;
-use gallop_object::{Sym, Symbol};
+use gallop_object::{Fact, Sym, Symbol};
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
-struct Compilation<'a> {
+pub struct Compilation<'a> {
+    session: &'a Session<'a>,
     cx: &'a Context,
-    reach: Mutex<Reach>,
-    errors: Mutex<Vec<Diagnostic>>,
+    stored: &'a Definitions,
+    state: Mutex<State>,
 }
 
-/// `given` are the symbols that are not defined on demand.
-pub fn compile(cx: &Context, given: Vec<Symbol>, roots: impl Iterator<Item = Sym>) -> Result<Reach, Vec<Diagnostic>> {
-    let (mut reach, mut missing) = (Reach::default(), Vec::new());
-    given.into_iter().for_each(|symbol| reach.define(symbol, &mut missing));
-    roots.for_each(|root| reach.need(root, &mut missing));
-    let compilation = Compilation { cx, reach: Mutex::new(reach), errors: Mutex::default() };
-    rayon::scope(|scope| compilation.spawn(scope, missing));
-    let mut errors = compilation.errors.into_inner();
-    Diagnostic::sort(&mut errors);
-    if errors.is_empty() { Ok(compilation.reach.into_inner()) } else { Err(errors) }
+#[derive(Default)]
+struct State {
+    reach: Reach,
+    errors: Vec<Diagnostic>,
+    /// The stored definitions that have been used and are not yet in `referrers`, in order of use.
+    recalled: Vec<Sym>,
+    /// For each symbol that stored definitions name, the first of those.
+    referrers: FxHashMap<Sym, Sym>,
 }
 
 impl<'a> Compilation<'a> {
-    fn spawn(&'a self, scope: &rayon::Scope<'a>, syms: Vec<Sym>) {
+    /// `given` are the symbols that are not defined on demand. Of two with one name, the first counts.
+    pub fn new(session: &'a Session, cx: &'a Context, stored: &'a Definitions, given: Vec<Symbol>) -> Compilation<'a> {
+        let compilation = Compilation { session, cx, stored, state: Mutex::default() };
+        compilation.add(given, None);
+        compilation
+    }
+
+    /// Defines all that the roots reach.
+    pub fn finish(self, roots: impl Iterator<Item = Sym>) -> Result<Reach, Vec<Diagnostic>> {
+        let mut missing = Vec::new();
+        roots.for_each(|root| self.state.lock().reach.need(root, &mut missing));
+        rayon::scope(|scope| self.spawn(scope, missing));
+        let State { reach, mut errors, .. } = self.state.into_inner();
+        Diagnostic::sort(&mut errors);
+        if errors.is_empty() { Ok(reach) } else { Err(errors) }
+    }
+
+    fn spawn<'s>(&'s self, scope: &rayon::Scope<'s>, syms: Vec<Sym>) {
         for sym in syms {
-            scope.spawn(move |scope| self.spawn(scope, working_on(sym.name(), || self.define(sym))));
+            scope.spawn(move |scope| self.spawn(scope, self.define(sym).1));
         }
     }
 
-    /// Returns the symbols that have become needed.
-    fn define(&self, sym: Sym) -> Vec<Sym> {
-        let Definition { funcs, data: mut symbols, mut errors } = self.cx.define(sym);
+    /// Defines a symbol. Returns the size of its definition, and the symbols that have become needed.
+    pub fn define(&self, sym: Sym) -> (u64, Vec<Sym>) {
+        let stored = (!self.cx.is_merged(sym)).then(|| self.stored.get(sym)).flatten();
+        let recalled = stored.is_some().then_some(sym);
+        let symbols = stored.unwrap_or_else(|| working_on(sym.name(), || self.compile(sym)));
+        (symbols.iter().map(|symbol| symbol.size).sum(), self.add(symbols, recalled))
+    }
+
+    pub fn add(&self, symbols: Vec<Symbol>, recalled: Option<Sym>) -> Vec<Sym> {
+        time(Phase::Link, || {
+            let (state, mut missing) = (&mut *self.state.lock(), Vec::new());
+            state.recalled.extend(recalled);
+            symbols.into_iter().for_each(|symbol| state.reach.define(symbol, &mut missing));
+            missing.retain(|&sym| !state.reach.is_defined(sym));
+            missing
+        })
+    }
+
+    fn compile(&self, sym: Sym) -> Vec<Symbol> {
+        let Definition { validity, funcs, data: mut symbols, mut errors } = self.lower(sym);
+        if !funcs.is_empty() {
+            self.session.report(Event::Compiled(funcs.len()));
+        }
         for func in funcs {
             match generate(func) {
                 Ok(more) => symbols.extend(more),
                 Err(error) => errors.push(error),
             }
         }
-        if !errors.is_empty() {
-            self.errors.lock().extend(errors);
+        match validity {
+            _ if !errors.is_empty() => self.state.lock().errors.extend(errors),
+            Validity::With(origins) => self.session.store.add(sym, &origins, &symbols),
+            _ => {}
         }
-        time(Phase::Link, || {
-            let (mut reach, mut missing) = (self.reach.lock(), Vec::new());
-            symbols.into_iter().for_each(|symbol| reach.define(symbol, &mut missing));
-            missing.retain(|&sym| !reach.is_defined(sym));
-            missing
+        symbols
+    }
+
+    fn lower(&self, sym: Sym) -> Definition {
+        let definition = self.cx.define(sym);
+        let referrer = matches!(definition.validity, Validity::Unknown).then(|| self.referrer(sym)).flatten();
+        referrer.map_or(definition, |referrer| {
+            self.lower(referrer);
+            self.cx.define(sym)
         })
+    }
+
+    /// A stored definition that names `sym`, and was used before `sym` was. So a chain of these ends.
+    fn referrer(&self, sym: Sym) -> Option<Sym> {
+        let State { recalled, referrers, .. } = &mut *self.state.lock();
+        if !referrers.contains_key(&sym) {
+            for root in recalled.drain(..) {
+                referrers.entry(root).or_insert(root);
+                for symbol in self.stored.get(root).into_iter().flatten() {
+                    let used = symbol
+                        .facts
+                        .iter()
+                        .filter_map(|fact| if let Fact::UsedInInterface(ty) = *fact { Some(ty) } else { None });
+                    symbol
+                        .relocs
+                        .iter()
+                        .map(|reloc| reloc.target)
+                        .chain(used)
+                        .for_each(|target| _ = referrers.entry(target).or_insert(root));
+                }
+            }
+        }
+        referrers.get(&sym).copied().filter(|&referrer| referrer != sym)
     }
 }
 

@@ -43,3 +43,11 @@ pub fn symbols(cx: &Context, vars: &[EmbeddedVar]) -> Vec<Symbol> {
     };
     vars.iter().flat_map(define).collect()
 }
+
+pub fn add_to_key(hasher: &mut gallop_cache::Hasher, vars: &[EmbeddedVar]) -> std::io::Result<()> {
+    for EmbeddedVar { var, files } in vars {
+        hasher.add(var.name.as_bytes());
+        files.iter().try_for_each(|file| hasher.add(&file.name).add_file(&file.path).map(drop))?;
+    }
+    Ok(())
+}

@@ -1,4 +1,5 @@
-//! Runs a build: checks the loaded packages, then compiles and links each program that is asked for.
+//! Runs a build: checks the loaded packages, then compiles and links each program that is asked for, taking what it can
+//! from the cache.
 //!
 //! All of it runs on the current thread pool, whose threads need deep stacks ([`STACK_SIZE`]).
 
@@ -6,52 +7,180 @@ mod assembly;
 mod check;
 mod compile;
 mod embed;
+mod keys;
 mod startup;
+mod store;
 
-pub use check::{Checked, PackageErrors};
+pub use check::PackageErrors;
+pub use gallop_cache::{Cache, Hasher, Key};
 
-use gallop_base::Diagnostic;
+use check::Outcome;
 use gallop_base::timing::{Phase, time};
+use gallop_base::{Diagnostic, Memo, leak, name};
 use gallop_go_lower::Context;
+use gallop_go_types::Package;
 use gallop_load::{Goroot, Program};
 use std::path::Path;
+use store::Store;
 
 /// Enough for the deepest tree that the parser accepts. Only the pages that are touched cost anything.
 pub const STACK_SIZE: usize = 1 << 30;
 
-/// Compiles the main package with index `root`, and writes the executable.
-pub fn executable(
-    goroot: &Goroot,
-    program: &Program,
-    checked: &Checked,
-    root: usize,
-    output: &Path,
-) -> Result<(), Vec<Diagnostic>> {
-    let members = members(program, root);
-    let packages: Vec<_> = members.iter().map(|&index| checked.packages[index]).collect();
-    let mut given = assembly::assemble(goroot, program, checked, &members)?;
-    let cx = Context::new(&packages, given.iter().map(|symbol| symbol.sym));
-    given.iter_mut().for_each(|symbol| cx.complete_assembly(symbol));
-    given.extend(members.iter().flat_map(|&index| embed::symbols(&cx, &checked.embedded[index])));
-    given.extend(startup::link_time_strings(goroot, &program.packages[root]));
-    let init_tasks = startup::init_tasks(&cx, &packages, checked.packages[root], &mut given);
+#[derive(Clone, Copy)]
+pub enum Event<'a> {
+    /// The cache has nothing for this package.
+    Compiling(&'a gallop_load::Package),
+    /// One more package has been checked.
+    Checked,
+    /// This many more functions have been compiled.
+    Compiled(usize),
+}
 
-    let roots = [startup::entry()].into_iter().chain(gallop_link::roots()).chain(init_tasks.iter().copied());
-    let reach = compile::compile(&cx, given, roots)?;
-    let result = time(Phase::Link, || startup::link(&cx, goroot, &packages, &reach, &init_tasks, output));
-    // The process is about to end, or to build another program from the same tables.
-    std::mem::forget((cx, reach));
-    result
+#[derive(Default)]
+pub struct Options {
+    pub cache: Option<Cache>,
+    /// Takes nothing from the cache.
+    pub rebuild: bool,
+    /// Checks every body in `GOROOT` too, rather than those that are needed.
+    pub check_goroot: bool,
+    /// Called on any thread.
+    pub observer: Option<Box<dyn Fn(Event) + Send + Sync>>,
+}
+
+/// What matters only at link time.
+#[derive(Default, Clone)]
+pub struct Link {
+    /// `-X`: the names of string variables, and their values. The last for a name counts.
+    pub strings: Vec<(String, String)>,
+    /// The text of `debug.BuildInfo`.
+    pub modinfo: String,
+    pub strip: bool,
+    pub build_id: String,
+    pub trimpath: bool,
+    /// Makes `testing.Testing` true.
+    pub test: bool,
+}
+
+/// Checked packages, from which any number of programs can be built. They share what is compiled. Dropping the session
+/// brings the cache up to date.
+pub struct Session<'a> {
+    goroot: &'a Goroot,
+    program: &'a Program,
+    options: Options,
+    store: &'static Store,
+    /// The functions of the programs that use each runtime; a test of the runtime has its own.
+    units: Memo<&'static Package, &'static gallop_go_ir::Program>,
+    outcomes: Vec<Outcome>,
+}
+
+impl<'a> Session<'a> {
+    /// Checks all the packages.
+    pub fn new(goroot: &'a Goroot, program: &'a Program, mut options: Options) -> Session<'a> {
+        let store = leak(Store::new(options.cache.take(), options.rebuild, program.packages.len()));
+        let mut session = Session { goroot, program, options, store, units: Memo::new(), outcomes: Vec::new() };
+        session.outcomes = check::check(&session);
+        session
+    }
+
+    /// The packages that have errors, each after those that it imports.
+    pub fn errors(&self) -> Vec<PackageErrors> {
+        let broken = self.outcomes.iter().zip(0..).filter(|(outcome, _)| !outcome.errors.is_empty());
+        broken
+            .map(|(outcome, index)| PackageErrors {
+                index,
+                path: self.program.packages[index].path,
+                errors: outcome.errors.clone(),
+            })
+            .collect()
+    }
+
+    /// The first package with errors that keeps `root` from being built.
+    pub fn failed(&self, root: usize) -> Option<usize> {
+        members(self.program, root)
+            .into_iter()
+            .find(|&index| !self.outcomes[index].errors.is_empty() || self.outcomes[index].package.is_none())
+    }
+
+    /// A hash of all that goes into a program, but for [`Link`].
+    pub fn key(&self, root: usize) -> std::io::Result<Key> {
+        let mut hasher = Hasher::new("program");
+        for index in members(self.program, root) {
+            embed::add_to_key(hasher.add(self.store.key(index)), &self.outcomes[index].embedded)?;
+        }
+        Ok(hasher.finish())
+    }
+
+    /// Compiles the main package with index `root`, which has not [failed](Self::failed), and writes the executable.
+    pub fn executable(&self, root: usize, link: &Link, output: &Path) -> Result<(), Vec<Diagnostic>> {
+        let members = members(self.program, root);
+        let packages: Vec<_> = members.iter().map(|&index| self.package(index)).collect();
+        let stored = self.store.definitions(&members);
+        let mut assembled = assembly::assemble(self, &stored, &members)?;
+        let cx = Context::new(
+            self.units(startup::package_at(&packages, "runtime")),
+            &packages,
+            assembled.iter().map(|symbol| symbol.sym),
+        );
+        assembled.iter_mut().for_each(|symbol| cx.complete_assembly(symbol));
+
+        let mut given = startup::link_time_strings(&cx, self.goroot, &self.program.packages[root], link)?;
+        given.extend(members.iter().flat_map(|&index| embed::symbols(&cx, &self.outcomes[index].embedded)));
+        given.extend(assembled);
+        let compilation = compile::Compilation::new(self, &cx, &stored, given);
+        let init_tasks = startup::init_tasks(&compilation, &cx, &packages, self.package(root));
+        let roots = [startup::entry()].into_iter().chain(gallop_link::roots()).chain(init_tasks.iter().copied());
+        let reach = compilation.finish(roots)?;
+
+        let write = || startup::link(self, &cx, &members, link, &reach, &init_tasks, output);
+        let result = rayon::join(|| time(Phase::Link, write), || self.store.seal(self.program.roots.len() == 1)).0;
+        // If the process ends first, this is never done.
+        rayon::spawn(move || drop((cx, reach)));
+        result
+    }
+
+    fn package(&self, index: usize) -> &'static Package {
+        self.outcomes[index].package.expect("only packages without errors are built")
+    }
+
+    fn units(&self, runtime: &'static Package) -> &'static gallop_go_ir::Program {
+        self.units.get_or_insert_with(runtime, || leak(gallop_go_ir::Program::new(runtime, self.store)))
+    }
+
+    fn report(&self, event: Event) {
+        self.options.observer.iter().for_each(|observer| observer(event));
+    }
+}
+
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.store.seal(true);
+            self.store.trim();
+        }
+    }
+}
+
+/// The runtime that is not built for a test.
+fn runtime_index(program: &Program) -> usize {
+    program.packages.iter().position(|package| package.path == name!("runtime")).expect("the runtime is always loaded")
 }
 
 /// The packages of one program, each after those that it imports.
 fn members(program: &Program, root: usize) -> Vec<usize> {
-    let mut used: Vec<bool> = program.packages.iter().map(|package| package.path.as_str() == "runtime").collect();
-    used[root] = true;
-    for (index, package) in program.packages.iter().enumerate().rev() {
-        if used[index] {
-            package.imports.iter().for_each(|&(_, import)| used[import] = true);
+    let mut used = vec![false; program.packages.len()];
+    let mut add = |root: usize| {
+        used[root] = true;
+        for (index, package) in program.packages[..=root].iter().enumerate().rev() {
+            if used[index] {
+                package.imports.iter().for_each(|&(_, import)| used[import] = true);
+            }
         }
+        (0..used.len()).filter(|&index| used[index]).collect::<Vec<_>>()
+    };
+    let imported = add(root);
+    if imported.iter().any(|&index| program.packages[index].path == name!("runtime")) {
+        imported
+    } else {
+        add(runtime_index(program))
     }
-    (0..used.len()).filter(|&index| used[index]).collect()
 }

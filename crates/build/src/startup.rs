@@ -1,10 +1,11 @@
 //! What the runtime needs to be told about a program: its entry, the order of its init tasks, its version and settings.
 
 use crate::assembly::{field_offset, integer_constant};
-use gallop_base::timing::{Phase, time};
-use gallop_base::{Diagnostic, crash::working_on};
-use gallop_go_lower::{Context, InitTask, string_variable, table_variable};
-use gallop_go_types::Package;
+use crate::compile::Compilation;
+use crate::{Link, Session};
+use gallop_base::{Diagnostic, Name, Pos};
+use gallop_go_lower::{Context, string_variable, table_variable};
+use gallop_go_types::{Package, Type};
 use gallop_link::Reach;
 use gallop_load::Goroot;
 use gallop_object::{Sym, Symbol};
@@ -13,40 +14,74 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::path::Path;
 
+/// Tools find the build information between these.
+const MODINFO_MARKERS: [u128; 2] = [0x3077af0c9274080241e1c107e6d618e6, 0xf932433186182072008242104116d8f2];
+
+struct InitTask {
+    sym: Sym,
+    /// It has no functions, so the runtime must not be given it.
+    is_empty: bool,
+}
+
 pub fn entry() -> Sym {
     Sym::plain("_rt0_amd64_linux")
 }
 
-pub fn link_time_strings(goroot: &Goroot, main: &gallop_load::Package) -> [Symbol; 3] {
-    [
-        ("runtime.buildVersion", &goroot.version),
-        ("runtime.defaultGOROOT", &goroot.dir),
-        ("runtime.godebugDefault", &main.godebug_default),
-    ]
-    .map(|(name, text)| string_variable(Sym::plain(name), text.as_bytes()))
+fn modinfo(link: &Link) -> Vec<u8> {
+    let [start, end] = MODINFO_MARKERS.map(u128::to_be_bytes);
+    if link.modinfo.is_empty() { Vec::new() } else { [&start, link.modinfo.as_bytes(), &end].concat() }
 }
 
-fn package_at(packages: &[&'static Package], path: &str) -> &'static Package {
+/// The string variables that the link sets. Of two with one name, the first counts.
+pub fn link_time_strings(
+    cx: &Context,
+    goroot: &Goroot,
+    main: &gallop_load::Package,
+    link: &Link,
+) -> Result<Vec<Symbol>, Vec<Diagnostic>> {
+    let mut symbols = Vec::new();
+    for (name, value) in link.strings.iter().rev() {
+        let Some(var) = name.rsplit_once('.').and_then(|(path, name)| cx.find_variable(path, name)) else { continue };
+        if var.ty() != Type::STRING {
+            return Err(vec![Diagnostic::new(
+                Pos::NONE,
+                format!("{name}: cannot set with -X: not a var of type string (type:{})", var.ty()),
+            )]);
+        }
+        symbols.push(string_variable(cx.variable(var), value.as_bytes()));
+    }
+    let own: [(&str, &[u8]); _] = [
+        ("runtime.buildVersion", goroot.version.as_bytes()),
+        ("runtime.defaultGOROOT", if link.trimpath { b"" } else { goroot.dir.as_bytes() }),
+        ("runtime.godebugDefault", main.godebug_default.as_bytes()),
+        ("runtime.modinfo", &modinfo(link)),
+        ("testing.testBinary", if link.test { b"1" } else { b"0" }),
+    ];
+    symbols.extend(own.map(|(name, text)| string_variable(Sym::plain(name), text)));
+    Ok(symbols)
+}
+
+pub fn package_at(packages: &[&'static Package], path: &str) -> &'static Package {
     packages
         .iter()
         .find(|package| package.path.as_str() == path)
         .expect("the runtime and its imports are in every program")
 }
 
-/// Adds the init tasks to `symbols`, and returns those of `main` and all that it imports, in the order that they run.
+/// Defines the init tasks, and returns those of `main` and all that it imports, in the order that they run.
 pub fn init_tasks(
+    compilation: &Compilation,
     cx: &Context,
     packages: &[&'static Package],
     main: &'static Package,
-    symbols: &mut Vec<Symbol>,
 ) -> Vec<Sym> {
     let make = |&package: &&'static Package| {
-        (package, working_on(package.path, || time(Phase::Lower, || cx.init_task(package))))
+        let sym = cx.init_task(package);
+        (package, InitTask { sym, is_empty: compilation.define(sym).0 == 8 })
     };
     let tasks: FxHashMap<&Package, InitTask> = packages.par_iter().map(make).collect();
     let [runtime, all] = [package_at(packages, "runtime"), main].map(|root| order(packages, &tasks, root));
-    symbols.push(table_variable(Sym::plain("runtime.runtime_inittasks"), &runtime));
-    symbols.extend(tasks.into_values().map(|task| task.symbol));
+    compilation.add(vec![table_variable(Sym::plain("runtime.runtime_inittasks"), &runtime)], None);
     all
 }
 
@@ -68,12 +103,12 @@ fn order(packages: &[&'static Package], tasks: &FxHashMap<&Package, InitTask>, r
             awaited.into_iter().for_each(|&import| importers.entry(import).or_default().push(package));
         }
     }
-    let key = |package| (tasks[package].symbol.sym.name().as_bytes(), package);
+    let key = |package| (tasks[package].sym.name().as_bytes(), package);
     let mut ready: BTreeMap<_, _> =
         waiting.iter().filter(|(_, count)| **count == 0).map(|(&package, _)| key(package)).collect();
     let mut order = Vec::new();
     while let Some((_, package)) = ready.pop_first() {
-        order.extend((!tasks[package].is_empty).then_some(tasks[package].symbol.sym));
+        order.extend((!tasks[package].is_empty).then_some(tasks[package].sym));
         for importer in importers.remove(package).unwrap_or_default() {
             let count = waiting.get_mut(importer).expect("an importer is waiting");
             *count -= 1;
@@ -84,23 +119,34 @@ fn order(packages: &[&'static Package], tasks: &FxHashMap<&Package, InitTask>, r
 }
 
 pub fn link(
+    session: &Session,
     cx: &Context,
-    goroot: &Goroot,
-    packages: &[&'static Package],
+    members: &[usize],
+    link: &Link,
     reach: &Reach,
     init_tasks: &[Sym],
     output: &Path,
 ) -> Result<(), Vec<Diagnostic>> {
-    let (moduledata, abi) = (cx.runtime_type("runtime", "moduledata"), package_at(packages, "internal/abi"));
+    let packages: Vec<_> = members.iter().map(|&index| session.package(index)).collect();
+    let (moduledata, abi) = (cx.runtime_type("runtime", "moduledata"), package_at(&packages, "internal/abi"));
+    let loaded = members.iter().map(|&index| &session.program.packages[index]).filter(|_| link.trimpath);
+    let trimmed: FxHashMap<&Path, &str> =
+        loaded.map(|package| (Path::new(&package.dir), &*package.trimmed_dir)).collect();
+    let trim = |file: &Path| {
+        let (dir, trimmed) = file.ancestors().find_map(|dir| Some((dir, trimmed.get(dir)?)))?;
+        Some(Name::new(&format!("{trimmed}/{}", file.strip_prefix(dir).ok()?.display())))
+    };
     let config = gallop_link::Config {
         entry: entry(),
         moduledata_size: moduledata.size(),
         moduledata_field: &|name| field_offset(moduledata, name),
         abi_constant: &|name| integer_constant(abi, name).map(|value| value as u64),
         init_tasks,
-        version: &goroot.version,
-        modinfo: &[],
-        strip: false,
+        version: &session.goroot.version,
+        modinfo: &modinfo(link),
+        strip: link.strip,
+        build_id: &link.build_id,
+        file_name: &|file| trim(Path::new(file.as_str())).unwrap_or(file),
     };
     gallop_link::write(reach, &config, output)
 }

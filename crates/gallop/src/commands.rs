@@ -3,7 +3,7 @@
 use crate::args::Options;
 use crate::report::Failure;
 use gallop_base::timing;
-use gallop_build::Checked;
+use gallop_build::{Cache, Link, Session};
 use gallop_load::{COMMAND_LINE_PACKAGE, Config, Goroot, Package, Program};
 use signal_hook::consts::{SIGINT, SIGQUIT};
 use std::ffi::OsString;
@@ -110,9 +110,15 @@ fn compile(
         let program = gallop_base::leak(gallop_load::load(&config, &options.patterns)?);
         program.warnings.iter().for_each(|warning| eprintln!("gallop: warning: {warning}"));
         let check_goroot = std::env::var_os("GALLOP_CHECK_ALL").is_some();
-        let checked = Checked::new(program, check_goroot).map_err(Failure::Packages)?;
+        let cache = std::env::var_os("GALLOP_CACHE").map(|dir| Cache::open(Path::new(&dir)));
+        let session =
+            Session::new(&config.goroot, program, gallop_build::Options { cache, check_goroot, ..Default::default() });
+        let errors = session.errors();
+        if !errors.is_empty() {
+            return Err(Failure::Packages(errors));
+        }
         for (root, output) in choose(program)? {
-            gallop_build::executable(&config.goroot, program, &checked, root, &output)?;
+            session.executable(root, &Link::default(), &output)?;
         }
         Ok::<(), Failure>(())
     })?;

@@ -20,11 +20,11 @@ pub struct Cost {
     pub size: u32,
     /// It leads to a cycle of small functions. Callers count it as a plain call, which keeps every cost independent of
     /// where the cycle was entered.
-    recursive: bool,
+    pub recursive: bool,
 }
 
-pub fn of_unit(program: &Program, unit: &'static Unit) -> u32 {
-    evaluate(program, unit, &mut Vec::new()).size
+pub fn of_unit(program: &Program, unit: &'static Unit) -> Cost {
+    evaluate(program, unit, &mut Vec::new())
 }
 
 /// The cost of a function literal's or a loop's body, or more than `limit`.

@@ -10,10 +10,12 @@ mod expand;
 mod function;
 mod intrinsic;
 pub mod names;
+mod origins;
 mod program;
 mod type_ext;
 
 pub use function::{Function, Home, InlinedCall, Routine, Variable, looks_up_methods};
 pub use intrinsic::{Atomic, Intrinsic};
-pub use program::{Program, Source, Unit, is_runtime_package};
+pub use origins::Origins;
+pub use program::{Outline, Program, Source, Summaries, Unit, is_runtime_package};
 pub use type_ext::TypeExt;

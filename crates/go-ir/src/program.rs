@@ -6,11 +6,11 @@
 
 use crate::cost::Cost;
 use crate::escape::{self, Summary};
-use crate::{Function, Intrinsic, expand, names};
+use crate::{Function, Intrinsic, Origins, cost, expand, names};
 use gallop_base::crash::working_on;
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Memo, Name, leak};
-use gallop_go_types::tree::{FuncId, Op};
+use gallop_go_types::tree::{FuncId, Node, Op};
 use gallop_go_types::{Func, FuncRef, MethodKey, MethodTarget, Object, Package, Pragmas, Type};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -31,6 +31,29 @@ pub enum Source {
     Literal(&'static Package, usize, FuncId),
 }
 
+#[derive(Default)]
+enum Stage {
+    /// Not expanded yet, or handed over.
+    #[default]
+    Absent,
+    Expanded(Box<Function>),
+    Analysed(Box<Function>),
+}
+
+/// Keeps escape summaries from one build to the next.
+pub trait Summaries: Sync {
+    fn recall(&self, unit: &Unit) -> Option<&[u8]>;
+    fn remember(&self, unit: &Unit, summary: Vec<u8>);
+}
+
+/// What a function's callers depend on, besides its declaration.
+pub enum Outline {
+    /// They may copy its body.
+    Body,
+    /// They depend only on these bytes.
+    Digest(Vec<u8>),
+}
+
 pub struct Unit {
     pub source: Source,
     pub intrinsic: Option<Intrinsic>,
@@ -38,7 +61,7 @@ pub struct Unit {
     pub(crate) cost: OnceLock<Cost>,
     /// The functions whose summaries it needs; set by expansion.
     callees: OnceLock<Vec<&'static Unit>>,
-    function: Mutex<Option<Box<Function>>>,
+    stage: Mutex<Stage>,
     summary: OnceLock<Summary>,
 }
 
@@ -71,6 +94,18 @@ impl Unit {
             || self.declaration().is_some_and(|func| !func.has_body)
     }
 
+    /// The packages whose sources, with what they import, decide its code.
+    pub fn origins(&self) -> Origins {
+        let mut origins = Origins::default();
+        origins.add(self.package());
+        match self.source {
+            Source::Declared(func) => func.args().iter().for_each(|&arg| origins.add_type(arg)),
+            Source::Wrapper(receiver, _) | Source::Bound(receiver, _) => origins.add_type(receiver),
+            Source::Init(..) | Source::Literal(..) => {}
+        }
+        origins
+    }
+
     fn key(&self) -> usize {
         std::ptr::from_ref(self).addr()
     }
@@ -90,11 +125,12 @@ pub fn is_runtime_package(package: &Package) -> bool {
 pub struct Program {
     pub runtime: &'static Package,
     units: Memo<Source, &'static Unit>,
+    summaries: &'static dyn Summaries,
 }
 
 impl Program {
-    pub fn new(runtime: &'static Package) -> Program {
-        Program { runtime, units: Memo::new() }
+    pub fn new(runtime: &'static Package, summaries: &'static dyn Summaries) -> Program {
+        Program { runtime, units: Memo::new(), summaries }
     }
 
     pub fn unit(&self, source: Source) -> &'static Unit {
@@ -105,7 +141,7 @@ impl Program {
                 name: OnceLock::new(),
                 cost: OnceLock::new(),
                 callees: OnceLock::new(),
-                function: Mutex::new(None),
+                stage: Mutex::default(),
                 summary: OnceLock::new(),
             })
         })
@@ -130,26 +166,73 @@ impl Program {
         }
     }
 
-    /// Hands over a unit's finished function. It must have a body, and can be taken once.
+    /// Hands over the finished function of a unit that has a body.
     pub fn take(&self, unit: &'static Unit) -> Box<Function> {
-        if unit.summary.get().is_none() {
-            Search { program: self, order: FxHashMap::default(), stack: Vec::new() }.visit(unit);
+        if !self.has_summary(unit) {
+            self.search(unit);
         }
-        unit.function.lock().take().expect("a function is lowered once")
+        let stage = std::mem::take(&mut *unit.stage.lock());
+        let mut function = match stage {
+            Stage::Analysed(function) => return function,
+            Stage::Expanded(function) => function,
+            Stage::Absent => self.expand(unit),
+        };
+        // Its own summary was known already, so it is on no cycle that is still to be solved.
+        for callee in self.find_callees(&function).into_iter().filter(|callee| !self.has_summary(callee)) {
+            self.search(callee);
+        }
+        let summary_of = |unit: &'static Unit| unit.summary.get().expect("found above");
+        time(Phase::Escape, || escape::analyse(self, &mut function, &summary_of));
+        function
+    }
+
+    pub fn outline(&self, func: &'static Func) -> Outline {
+        if !func.type_params().is_empty() {
+            return Outline::Body;
+        }
+        let unit = self.declared(FuncRef::new(func, &[]));
+        let Cost { size, recursive } = cost::of_unit(self, unit);
+        if size <= cost::BUDGET {
+            return Outline::Body;
+        }
+        let mut digest = vec![recursive.into()];
+        if escape::needs_summary(FuncRef::new(func, &[])) {
+            if !self.has_summary(unit) {
+                self.search(unit);
+            }
+            digest.extend(unit.summary.get().expect("found above").to_bytes());
+        }
+        Outline::Digest(digest)
+    }
+
+    fn search(&self, unit: &'static Unit) {
+        Search { program: self, order: FxHashMap::default(), stack: Vec::new() }.visit(unit);
+    }
+
+    fn has_summary(&self, unit: &Unit) -> bool {
+        if unit.summary.get().is_none() && unit.callees.get().is_none() {
+            self.summaries.recall(unit).map(|bytes| unit.summary.get_or_init(|| Summary::from_bytes(bytes)));
+        }
+        unit.summary.get().is_some()
+    }
+
+    fn expand(&self, unit: &'static Unit) -> Box<Function> {
+        Box::new(working_on(unit.name(), || time(Phase::Inline, || expand::expand(self, unit))))
+    }
+
+    fn find_callees(&self, function: &Function) -> Vec<&'static Unit> {
+        let callee = |node: &Node| match node.op {
+            Op::Func(func) | Op::MethodValue(func) if escape::needs_summary(func) => Some(self.declared(func)),
+            _ => None,
+        };
+        function.tree.nodes().values().filter_map(callee).collect()
     }
 
     fn callees(&self, unit: &'static Unit) -> &'static [&'static Unit] {
         unit.callees.get_or_init(|| {
-            let function = Box::new(working_on(unit.name(), || time(Phase::Inline, || expand::expand(self, unit))));
-            let mut callees = Vec::new();
-            for node in function.tree.nodes().values() {
-                if let Op::Func(func) | Op::MethodValue(func) = node.op
-                    && escape::needs_summary(func)
-                {
-                    callees.push(self.declared(func));
-                }
-            }
-            *unit.function.lock() = Some(function);
+            let function = self.expand(unit);
+            let callees = self.find_callees(&function);
+            *unit.stage.lock() = Stage::Expanded(function);
             callees
         })
     }
@@ -157,34 +240,38 @@ impl Program {
     /// Analyses functions that call each other. Another thread may have seen a larger cycle and be publishing it.
     fn analyse(&self, cycle: &mut [&'static Unit]) {
         cycle.sort_unstable_by_key(|unit| unit.key());
-        let mut members: Vec<_> = cycle.iter().map(|&unit| (unit, unit.function.lock())).collect();
+        let mut members: Vec<_> = cycle.iter().map(|&unit| (unit, unit.stage.lock())).collect();
         members.retain(|(unit, _)| unit.summary.get().is_none());
         let index: FxHashMap<usize, usize> = members.iter().enumerate().map(|(i, (unit, _))| (unit.key(), i)).collect();
         let mut callers = vec![Vec::new(); members.len()];
         for (caller, (unit, _)) in members.iter().enumerate() {
-            for &callee in self.callees(unit).iter().filter_map(|callee| index.get(&callee.key())) {
-                callers[callee].push(caller);
-            }
+            let callees = unit.callees.get().expect("the search expanded it");
+            callees
+                .iter()
+                .filter_map(|callee| index.get(&callee.key()))
+                .for_each(|&callee| callers[callee].push(caller));
         }
         let mut summaries = vec![Summary::default(); members.len()];
         let mut stale = vec![true; members.len()];
         while stale.contains(&true) {
-            for (i, (unit, function)) in members.iter_mut().enumerate() {
-                if !std::mem::take(&mut stale[i]) {
-                    continue;
-                }
+            for (i, (unit, stage)) in members.iter_mut().enumerate() {
+                let (true, Stage::Expanded(function)) = (std::mem::take(&mut stale[i]), &mut **stage) else { continue };
                 let summary_of =
                     |unit: &'static Unit| unit.summary.get().unwrap_or_else(|| &summaries[index[&unit.key()]]);
-                let summary = working_on(unit.name(), || {
-                    escape::analyse(self, function.as_mut().expect("expanded"), &summary_of)
-                });
+                let summary = working_on(unit.name(), || escape::analyse(self, function, &summary_of));
                 if summary != summaries[i] {
                     summaries[i] = summary;
                     callers[i].iter().for_each(|&caller| stale[caller] = true);
                 }
             }
         }
-        for ((unit, _), summary) in members.iter().zip(summaries) {
+        for ((unit, stage), summary) in members.iter_mut().zip(summaries) {
+            if let Stage::Expanded(function) = std::mem::take(&mut **stage) {
+                **stage = Stage::Analysed(function);
+            }
+            if matches!(unit.source, Source::Declared(func) if escape::needs_summary(func)) {
+                self.summaries.remember(unit, summary.to_bytes());
+            }
             unit.summary.get_or_init(|| summary);
         }
     }
@@ -212,7 +299,7 @@ impl Search<'_> {
         let (early, late) = callees.split_at(THREAD.with(|thread| thread * 5 % 8) * callees.len() / 8);
         let mut lowest = place;
         for &callee in late.iter().chain(early) {
-            if callee.summary.get().is_none() {
+            if !self.program.has_summary(callee) {
                 lowest = lowest.min(self.order.get(&callee.key()).copied().unwrap_or_else(|| self.visit(callee)));
             }
         }

@@ -2,23 +2,24 @@
 
 use crate::data::Data;
 use crate::resolve::Index;
-use crate::{body, descriptor, helpers, layout, statics};
+use crate::{body, descriptor, helpers, init, layout, statics};
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, Memo, Name};
-use gallop_go_ir::{Program, Source, Unit, names};
-use gallop_go_types::{Object, Package, Type, Var};
+use gallop_go_ir::{Origins, Program, Source, Unit, names};
+use gallop_go_types::{FuncRef, Object, Package, Type, Var};
 use gallop_object::{Class, Fact, PointerMask, Section, Sym, Symbol};
 use std::fmt::Write;
 
 /// Past this many bytes of pointers, a type's own descriptor stands in for its shape.
 const MAX_SHAPE: u64 = 4096;
+/// Ends the name of the closure record of a function that captures nothing.
+const FUNC_VALUE: &str = "·f";
 
 /// What a symbol that gallop has named stands for.
 #[derive(Clone)]
 pub(crate) enum Item {
     Function(&'static Unit),
-    /// The closure record of a function that captures nothing.
-    FuncValue(Sym),
+    InitTask(&'static Package),
     /// A closure record that holds the size of the memory to compare or hash.
     SizedValue(Sym, u64),
     Descriptor(Type),
@@ -42,16 +43,28 @@ pub struct Lowered {
     pub forbids_barriers: bool,
 }
 
+/// The programs in which a definition holds.
+#[derive(Default)]
+pub enum Validity {
+    /// There is none: the symbol is not Go's, or nothing that refers to it has been lowered in this context.
+    #[default]
+    Unknown,
+    ThisProgram,
+    /// Any that has these packages.
+    With(Origins),
+}
+
 /// A symbol, with those that only it refers to.
 #[derive(Default)]
 pub struct Definition {
+    pub validity: Validity,
     pub funcs: Vec<Lowered>,
     pub data: Vec<Symbol>,
     pub errors: Vec<Diagnostic>,
 }
 
 pub struct Context {
-    pub(crate) program: Program,
+    pub(crate) program: &'static Program,
     pub(crate) index: Index,
     items: Memo<Sym, Item>,
     functions: Memo<Source, Sym>,
@@ -63,10 +76,14 @@ pub struct Context {
 
 impl Context {
     /// `packages` is the whole program in a fixed order, and `assembly` every symbol that its assembly defines.
-    pub fn new(packages: &[&'static Package], assembly: impl Iterator<Item = Sym>) -> Context {
+    pub fn new(
+        program: &'static Program,
+        packages: &[&'static Package],
+        assembly: impl Iterator<Item = Sym>,
+    ) -> Context {
         let index = Index::new(packages, assembly);
         Context {
-            program: Program::new(index.package("runtime").expect("every program has the runtime")),
+            program,
             index,
             items: Memo::new(),
             functions: Memo::new(),
@@ -88,11 +105,20 @@ impl Context {
     }
 
     fn define_item(&self, sym: Sym, item: Item, out: &mut Definition) {
+        out.validity = Validity::With(match item {
+            Item::Function(unit) => unit.origins(),
+            Item::InitTask(package) => Origins::of_package(package),
+            Item::Descriptor(ty) | Item::Equal(ty) | Item::Hash(ty) | Item::AssertCache(ty, _) => {
+                Origins::of_types(&[ty])
+            }
+            Item::Itab(ty, interface) => Origins::of_types(&[ty, interface]),
+            Item::SizedValue(..) | Item::Shape(..) | Item::Zeroes(_) => Origins::default(),
+        });
         let symbol = match item {
             Item::Function(unit) => return body::lower(self, unit, sym, out),
             Item::Equal(ty) => return out.funcs.push(helpers::equal(self, sym, ty)),
             Item::Hash(ty) => return out.funcs.push(helpers::hash(self, sym, ty)),
-            Item::FuncValue(code) => closure_record(sym, code, None),
+            Item::InitTask(package) => init::task(self, sym, package),
             Item::SizedValue(code, size) => closure_record(sym, code, Some(size)),
             Item::Descriptor(ty) => descriptor::descriptor(self, sym, ty),
             Item::Shape(size, pointers) => descriptor::shape(sym, size, &pointers),
@@ -105,21 +131,38 @@ impl Context {
 
     fn define_by_name(&self, sym: Sym, out: &mut Definition) {
         let in_assembly = |class| self.index.in_assembly(Sym::new(sym.name(), class));
-        let func = match self.index.find(sym.name()) {
-            Some(Object::Var(var)) if sym.class() == Class::Plain => return statics::variable(self, sym, var, out),
-            Some(Object::Func(func)) => gallop_go_types::FuncRef::new(func, &[]),
-            _ => return,
-        };
-        match sym.class() {
-            Class::Internal if func.func().has_body => body::lower(self, self.program.declared(func), sym, out),
-            Class::Internal if in_assembly(Class::Plain) => {
-                out.funcs.push(helpers::abi_wrapper(self, sym, func.signature()))
-            }
-            Class::Plain if func.func().has_body || in_assembly(Class::Internal) => {
-                out.funcs.push(helpers::abi_wrapper(self, sym, func.signature()));
-            }
-            _ => {}
+        out.validity = Validity::ThisProgram;
+        if let Some(code) = sym.name().as_str().strip_suffix(FUNC_VALUE) {
+            return out.data.push(closure_record(sym, Sym::internal(code), None));
         }
+        match (self.index.find(sym.name()), sym.class()) {
+            (Some(Object::Var(var)), Class::Plain) => {
+                if !self.is_merged(sym) {
+                    out.validity = Validity::With(Origins::of_package(var.package));
+                }
+                statics::variable(self, sym, var, out);
+            }
+            (Some(Object::Func(func)), class) => {
+                let func = FuncRef::new(func, &[]);
+                match (class, func.func().has_body) {
+                    (Class::Internal, true) => self.define_item(sym, Item::Function(self.program.declared(func)), out),
+                    (Class::Internal, false) if !in_assembly(Class::Plain) => {}
+                    (Class::Plain, false) if !in_assembly(Class::Internal) => {}
+                    _ => out.funcs.push(helpers::abi_wrapper(self, sym, func.signature())),
+                }
+            }
+            _ => out.validity = Validity::Unknown,
+        }
+    }
+
+    /// Whether a linkname gives a variable this name, so that the whole program decides what it holds.
+    pub fn is_merged(&self, sym: Sym) -> bool {
+        sym.class() == Class::Plain && self.index.has_aliases(sym.name())
+    }
+
+    /// The record that lists a package's initialisation functions. It is 8 bytes long if there are none.
+    pub fn init_task(&self, package: &'static Package) -> Sym {
+        self.name(&(names::prefix(package) + "..inittask"), Class::Plain, Item::InitTask(package))
     }
 
     pub(crate) fn name(&self, name: &str, class: Class, item: Item) -> Sym {
@@ -128,7 +171,7 @@ impl Context {
         sym
     }
 
-    /// The symbol to call for a function: its assembly, if that takes arguments on the stack.
+    /// The symbol to call for a function: its own package's assembly, if that takes arguments on the stack.
     pub(crate) fn callee(&self, unit: &'static Unit) -> Sym {
         self.functions.get_or_insert_with(unit.source, || {
             let declaration = unit.declaration();
@@ -137,7 +180,7 @@ impl Context {
             let (internal, plain) = (Sym::new(name, Class::Internal), Sym::new(name, Class::Plain));
             if declaration.is_none_or(|func| func.has_body) {
                 self.items.insert(internal, Item::Function(unit));
-            } else if self.index.in_assembly(plain) && !self.index.in_assembly(internal) {
+            } else if name == unit.name() && self.index.in_assembly(plain) && !self.index.in_assembly(internal) {
                 return plain;
             }
             internal
@@ -150,7 +193,7 @@ impl Context {
     }
 
     pub(crate) fn func_value(&self, code: Sym) -> Sym {
-        self.name(&format!("{}·f", code.name()), Class::Plain, Item::FuncValue(code))
+        Sym::plain(&(code.name().as_str().to_owned() + FUNC_VALUE))
     }
 
     pub fn variable(&self, var: &'static Var) -> Sym {

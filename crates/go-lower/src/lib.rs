@@ -17,10 +17,10 @@ mod layout;
 mod resolve;
 mod statics;
 
-pub use context::{Context, Definition, Lowered};
+pub use context::{Context, Definition, Lowered, Validity};
 pub use data::{string_variable, table_variable};
 pub use embed::Embedded;
-pub use init::InitTask;
+pub use statics::MAX_EVALUATED_BODY;
 
 /// The symbol of a function of the runtime.
 macro_rules! runtime {

@@ -41,6 +41,10 @@ impl Index {
         self.renamed.get(&object).copied()
     }
 
+    pub fn has_aliases(&self, name: Name) -> bool {
+        self.aliases.contains_key(&name)
+    }
+
     pub fn in_assembly(&self, sym: Sym) -> bool {
         self.assembly.contains(&sym)
     }
@@ -78,6 +82,12 @@ impl Index {
 }
 
 impl Context {
+    /// The variable that `-X path.name` means.
+    pub fn find_variable(&self, path: &str, name: &str) -> Option<&'static gallop_go_types::Var> {
+        let package = self.index.by_prefix.values().find(|package| package.path.as_str() == path)?;
+        if let Object::Var(var) = package.lookup(Name::new(name))? { Some(var) } else { None }
+    }
+
     /// Gives a symbol from assembly what only its Go declaration knows: where the pointers are.
     pub fn complete_assembly(&self, symbol: &mut Symbol) {
         match (self.index.find(symbol.sym.name()), &mut symbol.func) {

@@ -10,6 +10,9 @@ use gallop_go_types::tree::{Body, FuncId, Local, NodeId, Op, Tree};
 use gallop_go_types::{Object, Package, Pragmas, Type, TypeKind, Var};
 use gallop_object::{Class, Fact, RelocKind, Section, Sym, Symbol};
 
+/// The size in bytes of the largest body that a call in an initialiser is looked into.
+pub const MAX_EVALUATED_BODY: u32 = 200;
+
 /// An expression, with what is needed to understand it.
 #[derive(Clone, Copy)]
 pub struct Static<'a> {
@@ -70,7 +73,9 @@ impl<'a> Static<'a> {
                 let func = Some(func.func()).filter(|func| func.type_params().is_empty() && func.has_body)?;
                 let constant =
                     |arg: Static| matches!(arg.tree[arg.id].op, Op::Int(_) | Op::Float(_) | Op::String(_) | Op::Zero);
-                if func.pragmas.has(Pragmas::NOINLINE) || func.source_len() > 200 || !self.kids().skip(1).all(constant)
+                if func.pragmas.has(Pragmas::NOINLINE)
+                    || func.source_len() > MAX_EVALUATED_BODY
+                    || !self.kids().skip(1).all(constant)
                 {
                     return None;
                 }

@@ -12,7 +12,11 @@ const PROGRAM_HEADER_SIZE: u16 = 56;
 const SECTION_HEADER_SIZE: u16 = 64;
 const SYMBOL_SIZE: usize = 24;
 
+/// After the program headers, in the page before the text.
+const NOTE_OFFSET: u64 = 512;
+
 const PT_LOAD: u32 = 1;
+const PT_NOTE: u32 = 4;
 const PT_GNU_STACK: u32 = 0x6474_e551;
 const PF_X: u32 = 1;
 const PF_W: u32 = 2;
@@ -20,6 +24,7 @@ const PF_R: u32 = 4;
 const SHT_PROGBITS: u32 = 1;
 const SHT_SYMTAB: u32 = 2;
 const SHT_STRTAB: u32 = 3;
+const SHT_NOTE: u32 = 7;
 const SHT_NOBITS: u32 = 8;
 const SHF_WRITE: u64 = 1;
 const SHF_ALLOC: u64 = 2;
@@ -59,6 +64,20 @@ struct SectionHeader {
 pub fn write(layout: &Layout, config: &Config, file: &File) -> io::Result<()> {
     let mut sections = vec![SectionHeader::default()];
     sections.extend(Part::ALL.map(|part| image_section(layout, part)));
+    let note = build_id_note(config.build_id)?;
+    if !note.is_empty() {
+        file.write_all_at(&note, NOTE_OFFSET)?;
+        let (address, offset, size) = (BASE + NOTE_OFFSET, NOTE_OFFSET, note.len() as u64);
+        sections.push(SectionHeader {
+            name: ".note.go.buildid",
+            kind: SHT_NOTE,
+            flags: SHF_ALLOC,
+            address,
+            offset,
+            size,
+            align: 4,
+        });
+    }
     let mut end = layout[Part::Data].end() - BASE;
     let mut append = |bytes: &[u8]| {
         let offset = end.next_multiple_of(8);
@@ -78,7 +97,7 @@ pub fn write(layout: &Layout, config: &Config, file: &File) -> io::Result<()> {
     sections.push(unloaded(".shstrtab", SHT_STRTAB, names.as_bytes())?);
     let sections_offset = append(&section_table(&sections))?;
 
-    let segments = program_headers(layout);
+    let segments = program_headers(layout, note.len() as u64);
     // 64 bits, little-endian, version 1; then an executable, for x86-64, of version 1.
     let mut header = b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0\x02\0\x3e\0\x01\0\0\0".to_vec();
     header.put64(layout.address(config.entry).unwrap_or(0));
@@ -127,7 +146,18 @@ fn section_table(sections: &[SectionHeader]) -> Vec<u8> {
     table
 }
 
-fn program_headers(layout: &Layout) -> Vec<u8> {
+fn build_id_note(id: &str) -> io::Result<Vec<u8>> {
+    const GO_BUILD_ID: u32 = 4;
+    let mut note = Vec::new();
+    if !id.is_empty() {
+        [4, id.len() as u32, GO_BUILD_ID].into_iter().for_each(|word| note.put32(word));
+        note.extend([b"Go\0\0", id.as_bytes()].concat());
+        note.align(4);
+    }
+    if NOTE_OFFSET + note.len() as u64 > PAGE { Err(io::Error::other("the build ID is too long")) } else { Ok(note) }
+}
+
+fn program_headers(layout: &Layout, note_size: u64) -> Vec<u8> {
     let mut table = Vec::new();
     let mut add = |kind: u32, access: u32, words: [u64; 6]| {
         table.put32(kind);
@@ -139,6 +169,9 @@ fn program_headers(layout: &Layout) -> Vec<u8> {
         let start = if first == Part::Text { BASE } else { layout[first].address };
         let file_end = layout[if last.is_in_file() { last } else { Part::Data }].end();
         add(PT_LOAD, access, [start - BASE, start, start, file_end - start, layout[last].end() - start, PAGE]);
+    }
+    if note_size > 0 {
+        add(PT_NOTE, 0, [NOTE_OFFSET, BASE + NOTE_OFFSET, BASE + NOTE_OFFSET, note_size, note_size, 4]);
     }
     add(PT_GNU_STACK, PF_W, [0, 0, 0, 0, 0, 8]);
     table

@@ -176,7 +176,7 @@ impl<'a> Layout<'a> {
         layout.place_table(Part::GcPrograms, gc_programs.concat())?;
         layout.place(Part::Pclntab)?;
         let from_rodata = layout[Part::Pclntab].address - layout[Part::Rodata].address;
-        let (table, pclntab) = Pclntab::build(&layout[Part::Text], from_rodata as u32, config.abi_constant)?;
+        let (table, pclntab) = Pclntab::build(&layout[Part::Text], from_rodata as u32, config)?;
         layout[Part::Pclntab].set_table(table);
         layout.place_table(Part::BuildInfo, runtime::build_info(config))?;
         layout.place_table(Part::FipsInfo, vec![0; fips::INFO_SIZE])?;

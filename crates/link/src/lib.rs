@@ -13,7 +13,7 @@ mod reach;
 mod runtime;
 
 use gallop_base::timing::{Phase, time};
-use gallop_base::{Diagnostic, Pos, name};
+use gallop_base::{Diagnostic, Name, Pos, name};
 use gallop_object::{Class, Sym};
 use layout::Layout;
 pub use reach::Reach;
@@ -37,6 +37,10 @@ pub struct Config<'a> {
     pub modinfo: &'a [u8],
     /// Leaves out the ELF symbol table.
     pub strip: bool,
+    /// What `go tool buildid` prints; empty for none.
+    pub build_id: &'a str,
+    /// The name to record for a source file.
+    pub file_name: &'a (dyn Fn(Name) -> Name + Sync),
 }
 
 /// What the linker itself refers to. The caller must [`Reach::need`] these, the entry and the init tasks.

@@ -3,7 +3,7 @@
 //! The formats are those of `runtime/symtab.go`. Equal tables are stored once.
 
 use crate::layout::{Member, Region};
-use crate::{Lookup, Table};
+use crate::{Config, Lookup, Table};
 use gallop_base::Name;
 use gallop_object::FuncInfo;
 use rustc_hash::FxHashMap;
@@ -61,9 +61,13 @@ struct Names {
 
 impl Names {
     fn add(&mut self, name: Name) -> u32 {
+        self.add_as(name, |name| name)
+    }
+
+    fn add_as(&mut self, name: Name, shown: impl FnOnce(Name) -> Name) -> u32 {
         *self.offsets.entry(name).or_insert_with(|| {
             let offset = self.bytes.len() as u32;
-            self.bytes.extend_from_slice(name.as_bytes());
+            self.bytes.extend_from_slice(shown(name).as_bytes());
             self.bytes.push(0);
             offset
         })
@@ -72,6 +76,7 @@ impl Names {
 
 struct Builder<'a> {
     abi_constant: Lookup<'a>,
+    file_name: &'a dyn Fn(Name) -> Name,
     wrapper_id: u8,
     ids: FxHashMap<Name, u8>,
     /// How far the funcdata is from the start of the read-only data.
@@ -87,9 +92,11 @@ struct Builder<'a> {
 
 impl Pclntab {
     /// Makes the table, which will be `from_rodata` bytes after the start of the read-only data.
-    pub fn build(text: &Region, from_rodata: u32, abi_constant: Lookup) -> Result<(Vec<u8>, Pclntab), String> {
+    pub fn build(text: &Region, from_rodata: u32, config: &Config) -> Result<(Vec<u8>, Pclntab), String> {
+        let abi_constant = config.abi_constant;
         let mut builder = Builder {
             abi_constant,
+            file_name: config.file_name,
             wrapper_id: abi_constant("FuncIDWrapper").ok_or("internal/abi has no FuncIDWrapper")? as u8,
             ids: FxHashMap::default(),
             funcdata_from_rodata: from_rodata + HEADER_SIZE as u32,
@@ -181,7 +188,8 @@ impl<'a> Builder<'a> {
     fn record(&mut self, member: &Member<'a>) -> Result<(), String> {
         let name = member.symbol.sym.name();
         let func = member.symbol.func.as_deref().ok_or_else(|| format!("{name}: text without a function table"))?;
-        let unit = Vec::from_iter(func.files.iter().flat_map(|&file| self.files.add(file).to_le_bytes()));
+        let unit =
+            Vec::from_iter(func.files.iter().flat_map(|&file| self.files.add_as(file, self.file_name).to_le_bytes()));
         let [sp_delta, file, line] =
             [&func.sp_delta, &func.file, &func.line].map(|table| self.pc_tables.add(table, 1).unwrap_or(0));
         // Each is at the index that `internal/abi` gives it.

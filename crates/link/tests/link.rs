@@ -35,6 +35,8 @@ fn link(symbols: impl IntoIterator<Item = Symbol>, path: &Path) -> Result<(), St
     }
     [entry, unreachable].into_iter().for_each(|root| reach.need(root, &mut Vec::new()));
     let config = Config {
+        build_id: "",
+        file_name: &|name| name,
         entry,
         moduledata_size: 1024,
         moduledata_field: &field,

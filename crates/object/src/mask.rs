@@ -7,6 +7,11 @@ use smallvec::SmallVec;
 pub struct PointerMask(SmallVec<[u8; 16]>);
 
 impl PointerMask {
+    /// The inverse of [`PointerMask::as_bytes`].
+    pub fn from_bytes(bytes: &[u8]) -> PointerMask {
+        PointerMask(SmallVec::from_slice(bytes))
+    }
+
     pub fn set(&mut self, word: u64) {
         let byte = (word / 8) as usize;
         if self.0.len() <= byte {

@@ -36,6 +36,23 @@ struct Leaks {
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub struct Summary(Vec<Leaks>);
 
+impl Summary {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.0.iter().flat_map(|leaks| [leaks.heap].into_iter().chain(leaks.results)).collect()
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Summary {
+        Summary(
+            bytes
+                .as_chunks::<{ TRACKED_RESULTS + 1 }>()
+                .0
+                .iter()
+                .map(|&[heap, results @ ..]| Leaks { heap, results })
+                .collect(),
+        )
+    }
+}
+
 pub fn needs_summary(func: FuncRef) -> bool {
     func.func().has_body && func.signature().signature().params.iter().any(|param| param.has_pointers())
 }

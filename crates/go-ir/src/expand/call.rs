@@ -163,7 +163,7 @@ impl Expander<'_> {
 
     fn inline_func(&mut self, func: FuncRef, args: &[NodeId], ty: Type, pos: Pos) -> Option<Called> {
         let unit = self.program.declared(func);
-        let cost = cost::of_unit(self.program, unit);
+        let cost = cost::of_unit(self.program, unit).size;
         if cost > cost::BUDGET {
             return None;
         }

@@ -1,0 +1,126 @@
+//! What the cache's keys cover.
+//!
+//! A package's key covers gallop itself, the runtime, the package's sources and settings, and the *outline* of each
+//! import: all that an importer's code can depend on. Sources are hashed as they were read for this build, so times and
+//! sizes play no part.
+//!
+//! For a package that is not edited in place, its key serves as its outline. Otherwise the outline leaves out the bodies
+//! that cannot be inlined or instantiated, so that an edit there stops at its own package.
+
+use gallop_cache::{Hasher, Key};
+use gallop_go_ir::Outline;
+use gallop_go_syntax::ast::Decl;
+use gallop_go_types::{Func, Package};
+use gallop_load::{Goroot, Program};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::path::{Path, PathBuf};
+
+/// The switches that change the code or watch it being made.
+const SWITCHES: [&str; 4] = ["GALLOP_BISECT", "GALLOP_DUMP", "GALLOP_VERIFY", "GALLOP_CHECK_ALL"];
+
+/// For each package, a hash of all that its key covers but its imports.
+pub fn sources(goroot: &Goroot, program: &Program) -> Vec<Key> {
+    let (mut toolchain, own) = rayon::join(toolchain, || {
+        program.packages.par_iter().map(|package| source(goroot, package)).collect::<Vec<_>>()
+    });
+    for index in crate::members(program, crate::runtime_index(program)) {
+        toolchain.add(own[index]);
+    }
+    own.into_iter().map(|own| toolchain.clone().add(own).finish()).collect()
+}
+
+fn toolchain() -> Hasher {
+    let mut hasher = Hasher::new("package");
+    for switch in SWITCHES {
+        hasher.add(std::env::var_os(switch).unwrap_or_default().as_encoded_bytes());
+    }
+    if hasher.add_file(Path::new("/proc/self/exe")).is_err() {
+        // A gallop that cannot tell which it is shares with no other run.
+        hasher.add(format!("{:?} {}", std::time::SystemTime::now(), std::process::id()));
+    }
+    hasher
+}
+
+fn settings(purpose: &str, package: &gallop_load::Package) -> Hasher {
+    let mut hasher = Hasher::new(purpose);
+    hasher
+        .add(package.path.as_bytes())
+        .add(package.go_version.to_le_bytes())
+        .add([package.in_goroot.into(), package.asm_files.is_empty().into()]);
+    hasher
+}
+
+fn source(goroot: &Goroot, package: &gallop_load::Package) -> Key {
+    let mut hasher = settings("source", package);
+    for file in &package.files {
+        hasher.add(file.source.path.as_bytes()).add(Key::of(file.source.text));
+    }
+    let (include_dir, mut seen) = (crate::assembly::include_dir(goroot), FxHashSet::default());
+    let mut pending: Vec<PathBuf> = package.asm_files.iter().map(PathBuf::from).collect();
+    while let Some(path) = pending.pop() {
+        let text = std::fs::read(&path);
+        hasher
+            .add(path.as_os_str().as_encoded_bytes())
+            .add([text.is_ok().into()])
+            .add(text.as_deref().unwrap_or_default());
+        for name in included(text.as_deref().unwrap_or_default()).filter(|name| seen.insert(name.clone())) {
+            pending.extend([Path::new(&package.dir).join(&name), include_dir.join(&name)]);
+        }
+    }
+    hasher.finish()
+}
+
+/// The names that assembly may include, whatever its conditions say.
+fn included(text: &[u8]) -> impl Iterator<Item = String> {
+    let name = |at: usize| {
+        Some(
+            String::from_utf8_lossy(
+                text[at..].split(|&byte| byte == b'\n').next()?.split(|&byte| byte == b'"').nth(1)?,
+            )
+            .into_owned(),
+        )
+    };
+    memchr::memmem::find_iter(text, b"include").filter_map(name)
+}
+
+pub fn package(source: Key, imports: impl Iterator<Item = (gallop_base::Name, Key)>) -> Key {
+    let mut hasher = Hasher::new("package");
+    hasher.add(source);
+    for (path, outline) in imports {
+        hasher.add(path.as_bytes()).add(outline);
+    }
+    hasher.finish()
+}
+
+/// The part of an outline that comes from the package's own source, which must have no errors.
+pub fn outline(loaded: &gallop_load::Package, package: &'static Package, units: &gallop_go_ir::Program) -> Key {
+    let outline = |func: &'static Func| match func.init_ordinal {
+        Some(_) => Outline::Digest(Vec::new()),
+        None if func.source_len() <= gallop_go_lower::MAX_EVALUATED_BODY => Outline::Body,
+        None => units.outline(func),
+    };
+    let funcs: Vec<_> = package.funcs().filter(|func| func.has_body).collect();
+    let outlines: FxHashMap<_, _> = funcs.into_par_iter().map(|func| (func.pos, outline(func))).collect();
+    let mut hasher = settings("outline", loaded);
+    for file in &loaded.files {
+        let (source, mut done) = (file.source, 0);
+        hasher.add(source.path.as_bytes());
+        for decl in file.decls {
+            let Decl::Func(func) = decl else { continue };
+            let Some(body) = func.body else { continue };
+            let (start, end) = (source.offset(body.lbrace) as usize, source.offset(body.rbrace) as usize);
+            hasher.add(&source.text[std::mem::replace(&mut done, end)..start]);
+            if let Some(Outline::Digest(digest)) = outlines.get(&func.pos) {
+                hasher.add([0]).add(digest);
+                continue;
+            }
+            // A copy has the lines of the original, and its local types are named by their offsets.
+            let text = &source.text[start..end];
+            let offset = if memchr::memmem::find(text, b"type").is_some() { start } else { 0 };
+            hasher.add([1]).add(text).add(format!("{} {offset}", func.keyword.position()));
+        }
+        hasher.add(&source.text[done..]);
+    }
+    hasher.finish()
+}
