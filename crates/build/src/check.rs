@@ -152,7 +152,8 @@ impl<'a> Schedule<'a> {
         if loaded.path == name!("unsafe") {
             return (Some(Package::unsafe_package()), errors);
         }
-        if errors.iter().any(stops_checking)
+        if loaded.broken
+            || errors.iter().any(stops_checking)
             || loaded.imports.iter().any(|&(_, import)| self.import(import).package.is_none())
         {
             return (None, errors);
@@ -163,7 +164,7 @@ impl<'a> Schedule<'a> {
             has_assembly: !loaded.asm_files.is_empty(),
             trusted,
         };
-        let path = if loaded.name == name!("main") { loaded.name } else { loaded.path };
+        let path = if loaded.is_program() { loaded.name } else { loaded.path };
         let (package, more) =
             check_package(path, loaded.files.clone(), config, &|path| self.import(loaded.import(path)?).package);
         errors.extend(more);

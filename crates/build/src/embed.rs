@@ -1,11 +1,10 @@
-//! Finds the files of `//go:embed` variables, and makes their symbols.
+//! Gives `//go:embed` variables their files, and makes their symbols.
 
 use gallop_base::Diagnostic;
 use gallop_embed::File;
 use gallop_go_lower::{Context, Embedded};
 use gallop_go_types::{Package, Var};
 use gallop_object::Symbol;
-use std::path::Path;
 
 pub struct EmbeddedVar {
     var: &'static Var,
@@ -19,14 +18,11 @@ fn is_file_system(var: &'static Var) -> bool {
 pub fn resolve(loaded: &gallop_load::Package, package: &Package, errors: &mut Vec<Diagnostic>) -> Vec<EmbeddedVar> {
     let mut resolved = Vec::new();
     for var in package.vars().filter(|var| !var.embeds.is_empty()) {
-        let patterns = var.embeds.iter().map(|embed| (embed.pattern.as_bytes(), embed.pos));
-        match gallop_embed::resolve(Path::new(&loaded.dir), patterns) {
-            Ok(files) if files.len() > 1 && !is_file_system(var) => {
-                errors
-                    .push(Diagnostic::new(var.pos, format!("invalid go:embed: multiple files for type {}", var.ty())));
-            }
-            Ok(files) => resolved.push(EmbeddedVar { var, files }),
-            Err(error) => errors.push(error),
+        let files = loaded.embeds.select(var.embeds.iter().map(|embed| embed.pattern.as_bytes()));
+        if files.len() > 1 && !is_file_system(var) {
+            errors.push(Diagnostic::new(var.pos, format!("invalid go:embed: multiple files for type {}", var.ty())));
+        } else {
+            resolved.push(EmbeddedVar { var, files });
         }
     }
     resolved

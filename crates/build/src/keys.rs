@@ -44,10 +44,11 @@ fn toolchain() -> Hasher {
 
 fn settings(purpose: &str, package: &gallop_load::Package) -> Hasher {
     let mut hasher = Hasher::new(purpose);
-    hasher
-        .add(package.path.as_bytes())
-        .add(package.go_version.to_le_bytes())
-        .add([package.in_goroot.into(), package.asm_files.is_empty().into()]);
+    hasher.add(package.path.as_bytes()).add(package.go_version.to_le_bytes()).add([
+        package.in_goroot.into(),
+        package.is_program().into(),
+        package.asm_files.is_empty().into(),
+    ]);
     hasher
 }
 

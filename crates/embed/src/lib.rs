@@ -1,13 +1,19 @@
 //! Finds the files that `//go:embed` patterns name, by Go's rules. No file is opened: the linker streams them.
 
+mod config;
 mod glob;
 
-use gallop_base::{Diagnostic, Pos};
+pub use config::EmbedConfig;
+use gallop_base::{Diagnostic, name};
+use gallop_go_syntax::ast::{self, EmbedPattern};
+use gallop_go_syntax::comments::comments;
+use gallop_go_syntax::embed_patterns;
 use glob::Glob;
 use std::collections::BTreeMap;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
+use unicode_general_category::{GeneralCategory as Category, get_general_category};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct File {
@@ -17,16 +23,72 @@ pub struct File {
     pub size: u64,
 }
 
-/// The files that the patterns of one variable name in the package at `dir`, sorted by name, each once.
-pub fn resolve<'a>(dir: &Path, patterns: impl IntoIterator<Item = (&'a [u8], Pos)>) -> Result<Vec<File>, Diagnostic> {
-    let mut sizes = BTreeMap::new();
-    for (pattern, pos) in patterns {
-        let mut search = Search { dir, hidden_too: false, found: Vec::new() };
-        let fail = |cause| Diagnostic::new(pos, format!("pattern {}: {cause}", String::from_utf8_lossy(pattern)));
-        search.pattern(pattern).map_err(fail)?;
-        sizes.extend(search.found);
+/// The files of each pattern of a package, sorted by name.
+#[derive(Clone, Debug, Default)]
+pub struct Embeds(pub BTreeMap<Vec<u8>, Vec<File>>);
+
+impl Embeds {
+    /// The files that any of `patterns` name, sorted by name, each once.
+    pub fn select<'a>(&self, patterns: impl IntoIterator<Item = &'a [u8]>) -> Vec<File> {
+        distinct(patterns.into_iter().filter_map(|pattern| self.0.get(pattern)).flatten().cloned().collect())
     }
-    Ok(sizes.into_iter().map(|(name, size)| File { path: dir.join(&name), name, size }).collect())
+
+    pub fn all(&self) -> Vec<File> {
+        self.select(self.0.keys().map(Vec::as_slice))
+    }
+}
+
+fn distinct(mut files: Vec<File>) -> Vec<File> {
+    files.sort_by(|a, b| a.name.cmp(&b.name));
+    files.dedup_by(|a, b| a.name == b.name);
+    files
+}
+
+/// What gives patterns their meaning.
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    /// The package's directory. `follow_symlinks` lets a pattern itself match a link to a file.
+    Dir {
+        dir: &'a Path,
+        follow_symlinks: bool,
+    },
+    Config(&'a EmbedConfig),
+}
+
+/// Finds the files of a package's patterns, and stops at the first that is wrong.
+pub fn resolve(source: Source, patterns: &[EmbedPattern]) -> Result<Embeds, Diagnostic> {
+    let files = |pattern: &[u8]| match source {
+        Source::Dir { dir, follow_symlinks } => {
+            let mut search = Search { dir, follow_symlinks, hidden_too: false, found: Vec::new() };
+            let shown = String::from_utf8_lossy(pattern);
+            search.pattern(pattern).map_err(|cause| format!("pattern {shown}: {cause}"))?;
+            Ok(search.found.into_iter().map(|(name, size)| File { path: dir.join(&name), name, size }).collect())
+        }
+        Source::Config(config) => config.files(&String::from_utf8_lossy(pattern)),
+    };
+    let entry = |EmbedPattern { pattern, pos }: &EmbedPattern| match files(pattern.as_bytes()) {
+        Ok(files) => Ok((pattern.as_bytes().to_vec(), distinct(files))),
+        Err(message) => Err(Diagnostic::new(*pos, message)),
+    };
+    patterns.iter().map(entry).collect::<Result<_, _>>().map(Embeds)
+}
+
+/// The patterns in the comments of `files`, sorted, each at its first place. As for `go`, a directive counts wherever
+/// it stands in a file that imports `embed`; the compiler refuses those that are misplaced or malformed.
+pub fn patterns(files: &[&'static ast::File]) -> Vec<EmbedPattern> {
+    const MARK: &str = "//go:embed";
+    let mut patterns = Vec::new();
+    for file in files.iter().filter(|file| file.imports.iter().any(|import| import.path == name!("embed"))) {
+        for comment in comments(file.source.text) {
+            let pos = file.source.pos((comment.start + MARK.len()) as u32);
+            let args = str::from_utf8(&file.source.text[comment]).ok().and_then(|text| text.strip_prefix(MARK));
+            let args = args.filter(|args| args.starts_with(char::is_whitespace));
+            patterns.extend(args.and_then(|args| embed_patterns(args, pos).ok()).into_iter().flatten());
+        }
+    }
+    patterns.sort_by_key(|embed| embed.pattern.as_bytes());
+    patterns.dedup_by_key(|embed| embed.pattern);
+    patterns
 }
 
 /// The entries of an `embed.FS`, in the order that its binary search needs: the files, and each folder above them,
@@ -47,6 +109,7 @@ pub fn fs_entries(files: &[File]) -> Vec<(&str, Option<&File>)> {
 
 struct Search<'a> {
     dir: &'a Path,
+    follow_symlinks: bool,
     /// The pattern starts with `all:`.
     hidden_too: bool,
     found: Vec<(String, u64)>,
@@ -112,8 +175,9 @@ impl Search<'_> {
             return refuse(format!("cannot embed {what} {name}: {why}"));
         }
         let before = self.found.len();
-        if metadata.is_file() {
-            self.found.push((name, metadata.len()));
+        let target = (self.follow_symlinks && metadata.is_symlink()).then(|| fs::metadata(self.dir.join(&name)));
+        if let Some(file) = target.transpose()?.iter().chain([metadata]).find(|metadata| metadata.is_file()) {
+            self.found.push((name, file.len()));
         } else if metadata.is_dir() {
             self.add_tree(&name)?;
             if self.found.len() == before {
@@ -149,7 +213,14 @@ impl Search<'_> {
 
 /// Whether a module may hold a file or folder of this name, on every system.
 fn is_valid_name(name: &str) -> bool {
-    let allowed = |c: char| c.is_alphabetic() || c.is_ascii_digit() || "!#$%&()+,-.=@[]^_{}~ ".contains(c);
+    use Category::{LowercaseLetter, ModifierLetter, OtherLetter, TitlecaseLetter, UppercaseLetter};
+    let is_letter = |c| {
+        matches!(
+            get_general_category(c),
+            UppercaseLetter | LowercaseLetter | TitlecaseLetter | ModifierLetter | OtherLetter
+        )
+    };
+    let allowed = |c: char| is_letter(c) || c.is_ascii_digit() || "!#$%&()+,-.=@[]^_{}~ ".contains(c);
     let stem = name.split('.').next().unwrap_or(name).to_ascii_uppercase();
     let is_device = matches!(
         stem.as_bytes(),

@@ -1,5 +1,5 @@
 use gallop_base::Pos;
-use gallop_embed::{File, fs_entries, resolve};
+use gallop_embed::{File, Source, fs_entries, resolve};
 
 fn files(patterns: &str) -> Result<Vec<File>, String> {
     let dir = tempfile::Builder::new().prefix("[a] 日本").tempdir().unwrap();
@@ -10,7 +10,9 @@ fn files(patterns: &str) -> Result<Vec<File>, String> {
         std::fs::write(path, name).unwrap();
     }
     std::os::unix::fs::symlink("s", dir.path().join("link")).unwrap();
-    resolve(dir.path(), patterns.split(' ').map(|pattern| (pattern.as_bytes(), Pos::NONE)))
+    let patterns = gallop_go_syntax::embed_patterns(patterns, Pos::NONE).unwrap();
+    resolve(Source::Dir { dir: dir.path(), follow_symlinks: false }, &patterns)
+        .map(|embeds| embeds.all())
         .map_err(|error| error.message)
 }
 

@@ -102,12 +102,13 @@ fn compile(
     let dir = std::env::current_dir().map_err(|error| format!("cannot find the working directory: {error}"))?;
     let dir =
         dir.into_os_string().into_string().map_err(|dir| format!("the working directory {dir:?} is not UTF-8"))?;
-    let config = Config { goroot: Goroot::find()?, dir, tags: options.tags.clone(), modules: Default::default() };
+    let config = Config { tags: options.tags.clone(), ..Config::new(Goroot::find()?, dir) };
     let threads = options.threads.map_or(0, usize::from);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(gallop_build::STACK_SIZE).build();
     let pool = gallop_base::leak(pool.map_err(|error| format!("cannot start threads: {error}"))?);
     pool.install(|| {
         let program = gallop_base::leak(gallop_load::load(&config, &options.patterns)?);
+        program.check()?;
         program.warnings.iter().for_each(|warning| eprintln!("gallop: warning: {warning}"));
         let check_goroot = std::env::var_os("GALLOP_CHECK_ALL").is_some();
         let cache = std::env::var_os("GALLOP_CACHE").map(|dir| Cache::open(Path::new(&dir)));

@@ -126,7 +126,7 @@ fn pragmas(verb: &str) -> Option<Pragmas> {
 }
 
 /// Splits the patterns of `//go:embed`, each of which is a word or a string literal.
-fn embed_patterns(args: &str, pos: Pos) -> Result<Vec<EmbedPattern>, String> {
+pub fn embed_patterns(args: &str, pos: Pos) -> Result<Vec<EmbedPattern>, String> {
     let mut patterns = Vec::new();
     let mut rest = args.trim_start();
     while !rest.is_empty() {

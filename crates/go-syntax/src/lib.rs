@@ -4,6 +4,7 @@
 //! braces, and parsed later on any thread. Broken input still gives a tree.
 
 pub mod ast;
+pub mod comments;
 pub mod constraint;
 mod directive;
 mod lexer;
@@ -13,6 +14,7 @@ mod print;
 mod token;
 
 pub use bumpalo::Bump as Arena;
+pub use directive::embed_patterns;
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, SourceFile};
 pub use literal::{is_exported, is_identifier_part, rune_value, string_value, unquote};

@@ -4,27 +4,33 @@
 //! discovered, and put in order afterwards, so the result does not depend on timing.
 
 mod build_info;
+mod discover;
 mod godebug;
 mod goroot;
 mod graph;
 mod module;
 mod pattern;
+mod program;
 mod read;
 mod resolve;
 mod target;
+mod test_main;
+mod variants;
 
 pub use build_info::build_info;
 use gallop_base::timing::{Phase, time};
-use gallop_base::{Diagnostic, Name, Pos};
-use gallop_go_syntax::ast::File;
+use gallop_base::{Diagnostic, Pos};
+pub use gallop_embed::EmbedConfig;
 pub use gallop_modules::{Mode, Module, ModuleConfig, Toolchain, find_go_mod, find_go_work, toolchain};
 pub use goroot::Goroot;
+pub use program::{FileKind, Link, Package, PackageError, Program, Role, Test, TestFiles, Unbuilt};
 pub use resolve::Error;
-pub use target::GO_MINOR;
+pub use target::{EXPERIMENTS, GO_MINOR, has_tag};
 
 /// The import path of a package that is given as a list of files.
 pub const COMMAND_LINE_PACKAGE: &str = "command-line-arguments";
 
+#[derive(Clone)]
 pub struct Config {
     pub goroot: Goroot,
     /// The working directory, which is absolute.
@@ -32,62 +38,57 @@ pub struct Config {
     /// Those of `-tags`.
     pub tags: Vec<String>,
     pub modules: ModuleConfig,
+    /// The `N` of `GOAMD64=vN`.
+    pub amd64_level: u32,
+    /// Loads the tests of the roots as well.
+    pub tests: bool,
+    /// A main package's `default.pgo` counts, as with `-pgo=auto`.
+    pub pgo: bool,
+    /// Supplies the embedded files of the roots, in place of their directories.
+    pub embedcfg: Option<EmbedConfig>,
+    /// `GODEBUG=embedfollowsymlinks=1`
+    pub embed_symlinks: bool,
+    /// Gathers what only `list` shows. Such a program cannot be built.
+    pub listing: Option<Listing>,
 }
 
-pub struct Program {
-    /// Each comes after those that it imports. `runtime` is always there.
-    pub packages: Vec<Package>,
-    /// The packages that the patterns name, in their order.
-    pub roots: Vec<usize>,
-    /// The working directory.
-    pub dir: String,
-    pub warnings: Vec<String>,
+#[derive(Clone, Copy)]
+pub struct Listing {
+    pub imports: bool,
+    pub embedded_files: bool,
 }
 
-pub struct Package {
-    /// With its `vendor/` or `cmd/vendor/` prefix in `GOROOT`.
-    pub path: Name,
-    pub name: Name,
-    pub dir: String,
-    pub in_goroot: bool,
-    /// None in `GOROOT`, and for files that are named on the command line.
-    pub module: Option<&'static Module>,
-    /// What `-trimpath` records in place of `dir`.
-    pub trimmed_dir: String,
-    /// In a main module or a replacement directory, or named as files on the command line.
-    pub editable: bool,
-    /// The `N` of the language version `go1.N`.
-    pub go_version: u32,
-    /// Sorted by name; `unsafe` has none. Function bodies are skipped in `GOROOT`, and parsed elsewhere.
-    pub files: Vec<&'static File>,
-    /// The parser's errors, which do not stop loading: see [`gallop_go_syntax::stops_checking`].
-    pub syntax_errors: Vec<Diagnostic>,
-    /// Absolute paths, sorted.
-    pub asm_files: Vec<String>,
-    /// Each import path as it is written, sorted, with the index of its package.
-    pub imports: Vec<(Name, usize)>,
-    /// For a main package, the value of `runtime.godebugDefault`.
-    pub godebug_default: String,
-}
-
-impl Package {
-    /// The index of the package that `path` means in an import of this one.
-    pub fn import(&self, path: Name) -> Option<usize> {
-        self.imports.iter().find(|import| import.0 == path).map(|import| import.1)
+impl Config {
+    /// The settings of a build with no flags.
+    pub fn new(goroot: Goroot, dir: String) -> Config {
+        let debug = std::env::var("GODEBUG").unwrap_or_default();
+        Config {
+            goroot,
+            dir,
+            tags: Vec::new(),
+            modules: ModuleConfig::default(),
+            amd64_level: 1,
+            tests: false,
+            pgo: true,
+            embedcfg: None,
+            embed_symlinks: debug.rsplit(',').find_map(|item| item.strip_prefix("embedfollowsymlinks=")) == Some("1"),
+            listing: None,
+        }
     }
 }
 
 /// Loads the packages that `patterns` name, and all that they import, on the current thread pool. No pattern means `.`.
+///
+/// What is wrong with single packages is kept with them: ask [`Program::needs_go`], and then [`Program::check`].
 pub fn load(config: &Config, patterns: &[String]) -> Result<Program, Error> {
     time(Phase::Load, || {
         let resolver = resolve::Resolver::new(config)?;
         let mut warnings = Vec::new();
         let roots = pattern::expand(&resolver, patterns, &mut warnings)?;
-        let loaded = graph::load(&resolver, roots);
-        resolver.finish(&mut warnings)?;
-        let (mut packages, roots) = loaded?;
-        godebug::apply(&resolver, &mut packages)?;
-        Ok(Program { packages, roots, dir: config.dir.clone(), warnings })
+        let mut program = graph::load(&resolver, roots, warnings);
+        resolver.finish(&mut program.warnings)?;
+        godebug::apply(&resolver, &mut program.packages)?;
+        Ok(program)
     })
 }
 

@@ -11,12 +11,21 @@ pub struct Root {
     pub location: Location,
     /// A wildcard matched it, so it is dropped if it has no files to build.
     pub optional: bool,
+    pub pattern: String,
+    pub error: Option<String>,
+    pub all: bool,
 }
 
 pub fn expand(resolver: &Resolver, patterns: &[String], warnings: &mut Vec<String>) -> Result<Vec<Root>, String> {
     let cwd = &resolver.config.dir;
     if patterns.iter().any(|pattern| pattern.ends_with(".go") && Path::new(&absolute(cwd, pattern)).is_file()) {
-        return Ok(vec![Root { location: file_list(resolver, patterns)?, optional: false }]);
+        return Ok(vec![Root {
+            location: file_list(resolver, patterns)?,
+            optional: false,
+            pattern: patterns[0].clone(),
+            error: None,
+            all: false,
+        }]);
     }
     let mut roots = Vec::new();
     for pattern in patterns.iter().map(String::as_str).chain(patterns.is_empty().then_some(".")) {
@@ -26,7 +35,13 @@ pub fn expand(resolver: &Resolver, patterns: &[String], warnings: &mut Vec<Strin
             if matches.is_empty() {
                 warnings.push(format!("{pattern:?} matched no packages"));
             }
-            roots.extend(matches.into_iter().map(|location| Root { location, optional: true }));
+            roots.extend(matches.into_iter().map(|location| Root {
+                location,
+                optional: true,
+                pattern: pattern.into(),
+                error: None,
+                all: false,
+            }));
             continue;
         }
         let dir = absolute(cwd, pattern);
@@ -37,7 +52,7 @@ pub fn expand(resolver: &Resolver, patterns: &[String], warnings: &mut Vec<Strin
         } else {
             resolver.import(pattern.trim_end_matches('/'), None)?
         };
-        roots.push(Root { location, optional: false });
+        roots.push(Root { location, optional: false, pattern: pattern.into(), error: None, all: false });
     }
     Ok(roots)
 }

@@ -1,122 +1,251 @@
 //! Chooses and parses the files of one package.
+//!
+//! A build opens only the files that it may compile. Test files are read when they are asked for, and the rest only for
+//! a listing.
 
 use crate::resolve::Location;
 use crate::target::{fits_name, has_tag};
-use crate::{Package, join};
+use crate::{Config, FileKind, Package, Unbuilt, join};
 use gallop_base::timing::{Phase, time};
-use gallop_base::{Diagnostic, Name, SourceFile, name};
+use gallop_base::{Diagnostic, Name, Pos, SourceFile, name};
 use gallop_go_syntax::ast::File;
 use gallop_go_syntax::constraint::Constraint;
 use gallop_go_syntax::{Bodies, parse_file};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use std::{fs, io};
 
-#[derive(Clone)]
-pub enum Failure {
-    /// The directory has no Go file for this build.
+/// What is wrong with a package's directory.
+pub enum Fault {
+    /// It has no Go file for this build.
     Empty(String),
-    Broken(String),
+    /// In the package clause or the imports of a file.
+    Syntax(Diagnostic),
+    Other(String),
 }
 
-enum Chosen {
+#[derive(Default)]
+pub struct Read {
+    /// Without all that depends on other packages or on embedded files.
+    pub package: Package,
+    pub unbuilt: Unbuilt,
+    pub fault: Option<Fault>,
+    /// Of all its source files, built or not.
+    pub names: Vec<String>,
+    /// A file that cgo would add or take away.
+    pub cgo_file: Option<String>,
+}
+
+enum Content {
+    Unread,
+    Excluded,
     Go(&'static File, Vec<Diagnostic>),
-    Assembly(String),
+    Other,
 }
 
-/// Reads a package, all but its `imports` and `godebug_default`.
-pub fn package(location: &Location, tags: &[String]) -> Result<Package, Failure> {
-    let dir = &location.dir;
-    let mut package = Package {
+/// The kind of a source file that is neither Go nor Go's assembly.
+fn other_kind(name: &str) -> Option<FileKind> {
+    Some(match name.rsplit_once('.')?.1 {
+        "c" | "cc" | "cpp" | "cxx" | "m" => FileKind::C,
+        "h" | "hh" | "hpp" | "hxx" => FileKind::Header,
+        "f" | "F" | "for" | "f90" => FileKind::Fortran,
+        "S" | "sx" => FileKind::IgnoredOther,
+        "swig" | "swigcxx" => FileKind::Swig,
+        "syso" => FileKind::Syso,
+        _ => return None,
+    })
+}
+
+/// A package of which only the place is known.
+pub fn empty(location: &Location) -> Package {
+    Package {
         path: location.path,
-        name: Name::EMPTY,
-        dir: dir.clone(),
+        id: location.path,
+        dir: location.dir.clone(),
         in_goroot: location.in_goroot,
         module: location.module,
         trimmed_dir: location.trimmed_dir(),
         editable: location.editable(),
         go_version: location.go_version,
-        files: Vec::new(),
-        syntax_errors: Vec::new(),
-        asm_files: Vec::new(),
-        imports: Vec::new(),
-        godebug_default: String::new(),
-    };
-    if location.in_goroot && location.path == name!("unsafe") {
-        return Ok(Package { name: location.path, ..package });
+        ..Package::default()
     }
-    let mut names = match &location.files {
-        Some(names) => names.clone(),
-        None => source_names(dir).map_err(|cause| Failure::Broken(format!("reading {dir}: {cause}")))?,
-    };
-    let has_go_files = names.iter().any(|name| name.ends_with(".go"));
-    names.retain(|name| !name.ends_with("_test.go"));
-    let has_non_test_files = names.iter().any(|name| name.ends_with(".go"));
-    names.retain(|name| location.files.is_some() || fits_name(name, tags));
-    names.sort_unstable();
-    names.dedup();
+}
 
-    let chosen: Vec<_> = names.par_iter().map(|name| time(Phase::Load, || file(location, name, tags))).collect();
-    let mut first_name = "";
-    for (name, chosen) in names.iter().zip(chosen) {
-        match chosen.map_err(|cause| Failure::Broken(format!("{}: {cause}", join(dir, name))))? {
-            Some(Chosen::Go(file, errors)) => {
-                let declared = file.package.name;
-                if package.name == Name::EMPTY {
-                    (package.name, first_name) = (declared, name);
-                } else if declared != package.name && errors.is_empty() && package.syntax_errors.is_empty() {
-                    let message =
-                        format!("found packages {} ({first_name}) and {declared} ({name}) in {dir}", package.name);
-                    return Err(Failure::Broken(message));
+pub fn package(location: &Location, config: &Config, with_tests: bool) -> Read {
+    let (dir, mut read) = (&location.dir, Read { package: empty(location), ..Read::default() });
+    if location.in_goroot && location.path == name!("unsafe") && config.listing.is_none() {
+        read.package.name = location.path;
+        return read;
+    }
+    let mut names = match location.files.clone().map_or_else(|| source_names(dir), Ok) {
+        Ok(names) => names,
+        Err(cause) => return Read { fault: Some(Fault::Other(format!("open {dir}: {cause}"))), ..read },
+    };
+    names.retain(|name| !name.starts_with(['.', '_']));
+    let is_wanted = |name: &str| match other_kind(name) {
+        _ if config.listing.is_some() => true,
+        Some(FileKind::C | FileKind::Header | FileKind::IgnoredOther) => false,
+        _ => with_tests || !name.ends_with("_test.go"),
+    };
+    let content = |name: &String| match is_wanted(name) {
+        true => time(Phase::Load, || content(location, name, config)),
+        false => Ok((Content::Unread, false)),
+    };
+    let contents: Vec<_> = names.par_iter().map(content).collect();
+
+    let mut first_file = "";
+    for (name, content) in names.iter().zip(contents) {
+        let is_go = name.ends_with(".go");
+        let (content, needs_cgo) = content.unwrap_or_else(|cause| {
+            read.refuse(name, Fault::Other(format!("{}: {cause}", join(dir, name))));
+            (Content::Unread, false)
+        });
+        if needs_cgo {
+            read.cgo_file.get_or_insert_with(|| join(dir, name));
+        }
+        match content {
+            Content::Unread => {}
+            Content::Excluded if is_go => read.note(FileKind::IgnoredGo, name),
+            Content::Excluded => read.note(FileKind::IgnoredOther, name),
+            Content::Other => match other_kind(name) {
+                Some(kind) => read.note(kind, name),
+                None => read.package.asm_files.push(join(dir, name)),
+            },
+            Content::Go(file, errors) => {
+                if let Some(error) =
+                    errors.first().filter(|error| config.listing.is_some() && in_header(file, error.pos))
+                {
+                    read.refuse(name, Fault::Syntax(error.clone()));
                 }
-                package.files.push(file);
-                package.syntax_errors.extend(errors);
+                if read.package.name == Name::EMPTY {
+                    first_file = name;
+                }
+                read.add_go(name, file, errors, first_file);
             }
-            Some(Chosen::Assembly(path)) => package.asm_files.push(path),
-            None => {}
         }
     }
-    if package.files.is_empty() {
-        let why = match (has_go_files, has_non_test_files) {
-            (_, true) => "build constraints exclude all",
-            (true, _) => "no non-test",
-            _ => "no",
+    if read.package.files.is_empty() && read.unbuilt.tests.iter().all(|tests| tests.files.is_empty()) {
+        let why = if !with_tests && names.iter().any(|name| name.ends_with("_test.go")) {
+            "no non-test"
+        } else if names.iter().any(|name| name.ends_with(".go")) {
+            "build constraints exclude all"
+        } else {
+            "no"
         };
-        return Err(Failure::Empty(format!("{why} Go files in {dir}")));
+        read.fault.get_or_insert(Fault::Empty(format!("{why} Go files in {dir}")));
     }
-    Ok(package)
+    Read { names, ..read }
+}
+
+impl Read {
+    fn note(&mut self, kind: FileKind, name: &str) {
+        self.unbuilt.others.push((kind, name.to_owned()));
+    }
+
+    fn refuse(&mut self, name: &str, fault: Fault) {
+        self.fault.get_or_insert(fault);
+        if self.unbuilt.others.last().is_none_or(|last| last.1 != name) {
+            self.note(FileKind::InvalidGo, name);
+        }
+    }
+
+    /// `first_file` is the one that gives the package its name.
+    fn add_go(&mut self, name: &str, file: &'static File, errors: Vec<Diagnostic>, first_file: &str) {
+        let (is_test, known) = (name.ends_with("_test.go"), self.package.name);
+        let tested = file.package.name.as_str().strip_suffix("_test").filter(|_| is_test && file.package.name != known);
+        let declared = tested.map_or(file.package.name, Name::new);
+        if known == Name::EMPTY {
+            self.package.name = declared;
+        } else if declared != known && errors.is_empty() && self.package.syntax_errors.is_empty() {
+            let message =
+                format!("found packages {known} ({first_file}) and {declared} ({name}) in {}", self.package.dir);
+            self.refuse(name, Fault::Other(message));
+        }
+        if is_test {
+            if imports_c(file) {
+                self.refuse(name, Fault::Other(format!("use of cgo in test {name} not supported")));
+            }
+            let tests = &mut self.unbuilt.tests[usize::from(tested.is_some())];
+            tests.files.push(file);
+            tests.syntax_errors.extend(errors);
+        } else if imports_c(file) {
+            self.unbuilt.cgo_files.push(file);
+            self.note(FileKind::IgnoredGo, name);
+        } else {
+            self.package.files.push(file);
+            self.package.syntax_errors.extend(errors);
+        }
+    }
+}
+
+fn imports_c(file: &File) -> bool {
+    file.imports.iter().any(|import| import.path == name!("C"))
+}
+
+/// Whether no line up to `pos` starts a declaration other than an import.
+fn in_header(file: &File, pos: Pos) -> bool {
+    let last = file.imports.last().map_or(file.package.pos, |import| import.path_pos);
+    let (text, from, to) = (file.source.text, file.source.offset(last) as usize, file.source.offset(pos) as usize);
+    let starts_other = |line: &[u8]| line.first().is_some_and(u8::is_ascii_lowercase) && !line.starts_with(b"import");
+    !text.get(from..text.len().min(to + 1)).unwrap_or_default().split(|&byte| byte == b'\n').skip(1).any(starts_other)
 }
 
 fn source_names(dir: &str) -> io::Result<Vec<String>> {
     let mut names = Vec::new();
     for entry in fs::read_dir(dir)? {
         let entry = entry?;
-        let name = entry.file_name();
-        let bytes = name.as_encoded_bytes();
-        if (bytes.ends_with(b".go") || bytes.ends_with(b".s")) && !matches!(bytes[0], b'.' | b'_') {
+        let name = entry.file_name().into_string().unwrap_or_else(|name| name.to_string_lossy().into_owned());
+        if name.ends_with(".go") || name.ends_with(".s") || other_kind(&name).is_some() {
             let kind = entry.file_type()?;
             if kind.is_file() || kind.is_symlink() && !entry.path().is_dir() {
-                names.push(name.into_string().map_err(|name| io::Error::other(format!("{name:?} is not UTF-8")))?);
+                names.push(name);
             }
         }
     }
+    names.sort_unstable();
     Ok(names)
 }
 
-/// Reads a file, and parses it if it is Go and belongs to the build.
-fn file(location: &Location, name: &str, tags: &[String]) -> io::Result<Option<Chosen>> {
+/// Reads a file, and parses it if it is Go and fits the target. Also tells whether cgo would change its part.
+fn content(location: &Location, name: &str, config: &Config) -> io::Result<(Content, bool)> {
+    let is_named = location.files.is_some();
+    if !is_named && !fits_name(name, config) {
+        return Ok((Content::Excluded, false));
+    }
+    if name.ends_with(".syso") {
+        return Ok((Content::Other, false));
+    }
     let path = join(&location.dir, name);
     let text = fs::read(&path)?;
-    if location.files.is_none() {
-        let constraint = Constraint::of_file(&text).map_err(io::Error::other)?;
-        if !constraint.holds(&|tag| has_tag(tag, tags)) {
-            return Ok(None);
+    let constraint = Constraint::of_file(&text).map_err(io::Error::other)?;
+    let [fits, fits_cgo] =
+        [false, true].map(|cgo| is_named || constraint.holds(&|tag| cgo && tag == "cgo" || has_tag(tag, config)));
+    if !fits || !name.ends_with(".go") {
+        return Ok((if fits { Content::Other } else { Content::Excluded }, fits != fits_cgo));
+    }
+    let (file, errors) = parse_file(SourceFile::new(&path, text)?, Bodies::Skip);
+    if file.package.name == name!("documentation") {
+        return Ok((Content::Excluded, false));
+    }
+    Ok((Content::Go(file, errors), !fits_cgo || imports_c(file)))
+}
+
+/// Whether a tool that is given `name` as an argument cannot take it for a flag or the like.
+pub fn is_safe_argument(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '/') || !c.is_ascii())
+}
+
+/// Refuses the names of input files that would not work on every system.
+pub fn check_names<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Result<(), String> {
+    if names.clone().any(|name| name.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii())) {
+        let mut folded = FxHashMap::default();
+        for name in names.clone() {
+            if let Some(other) = folded.insert(name.to_lowercase(), name).filter(|&other| other != name) {
+                let (first, second) = (name.min(other), name.max(other));
+                return Err(format!("case-insensitive file name collision: {first:?} and {second:?}"));
+            }
         }
     }
-    if name.ends_with(".s") {
-        return Ok(Some(Chosen::Assembly(path)));
-    }
-    let bodies = if location.in_goroot { Bodies::Skip } else { Bodies::Parse };
-    let (file, errors) = parse_file(SourceFile::new(&path, text)?, bodies);
-    let needs_cgo = file.imports.iter().any(|import| import.path == name!("C"));
-    Ok((!needs_cgo && file.package.name != name!("documentation")).then_some(Chosen::Go(file, errors)))
+    let unsafe_name = names.into_iter().find(|name| !is_safe_argument(name) || name.starts_with("_cgo_"));
+    unsafe_name.map_or(Ok(()), |name| Err(format!("invalid input file name {name:?}")))
 }

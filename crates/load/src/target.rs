@@ -1,31 +1,34 @@
 //! The Go release and the platform that gallop builds for, as build constraints see them.
 
+use crate::Config;
+
 /// The `N` of the supported release, `go1.N`.
 pub const GO_MINOR: u32 = 26;
 
-const TAGS: &[&str] = &["linux", "unix", "amd64", "amd64.v1", "gc"];
-const EXPERIMENTS: &[&str] = &["regabiwrappers", "regabiargs", "dwarf5", "greenteagc", "randomizedheapbase64"];
+const TAGS: &[&str] = &["linux", "unix", "amd64", "gc"];
+pub const EXPERIMENTS: &[&str] = &["regabiwrappers", "regabiargs", "dwarf5", "greenteagc", "randomizedheapbase64"];
 
 const SYSTEMS: &str = "aix android darwin dragonfly freebsd hurd illumos ios js linux nacl netbsd openbsd plan9 \
     solaris wasip1 windows zos";
 const ARCHITECTURES: &str = "386 amd64 amd64p32 arm armbe arm64 arm64be loong64 mips mipsle mips64 mips64le mips64p32 \
     mips64p32le ppc ppc64 ppc64le riscv riscv64 s390 s390x sparc sparc64 wasm";
 
-pub fn has_tag(tag: &str, user_tags: &[String]) -> bool {
+pub fn has_tag(tag: &str, config: &Config) -> bool {
     let is_release = |minor: &str| !minor.starts_with('0') && minor.parse::<u32>().is_ok_and(|minor| minor <= GO_MINOR);
     TAGS.contains(&tag)
         || tag.strip_prefix("goexperiment.").is_some_and(|name| EXPERIMENTS.contains(&name))
         || tag.strip_prefix("go1.").is_some_and(is_release)
-        || user_tags.iter().any(|user_tag| user_tag == tag)
+        || matches!(tag.as_bytes().strip_prefix(b"amd64.v"), Some(&[level @ b'1'..=b'4']) if u32::from(level - b'0') <= config.amd64_level)
+        || config.tags.iter().any(|user_tag| user_tag == tag)
 }
 
 /// Whether any `_system`, `_architecture` or `_system_architecture` at the end of a file's name is this target's.
-pub fn fits_name(name: &str, user_tags: &[String]) -> bool {
+pub fn fits_name(name: &str, config: &Config) -> bool {
     let stem = name.split('.').next().unwrap_or(name);
     let Some((_, suffixes)) = stem.split_once('_') else { return true };
     let mut words = suffixes.strip_suffix("_test").unwrap_or(suffixes).rsplit('_').peekable();
     [ARCHITECTURES, SYSTEMS].iter().all(|known| {
-        words.next_if(|word| known.split(' ').any(|name| name == *word)).is_none_or(|word| has_tag(word, user_tags))
+        words.next_if(|word| known.split(' ').any(|name| name == *word)).is_none_or(|word| has_tag(word, config))
     })
 }
 

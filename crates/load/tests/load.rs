@@ -15,14 +15,10 @@ fn tree(files: &[(&str, &str)]) -> TempDir {
 }
 
 fn load_in(dir: &Path, patterns: &str) -> Result<Program, String> {
-    let config = Config {
-        goroot: Goroot::find().unwrap(),
-        dir: dir.to_str().unwrap().into(),
-        tags: vec!["t".into()],
-        modules: Default::default(),
-    };
+    let config =
+        Config { tags: vec!["t".into()], ..Config::new(Goroot::find().unwrap(), dir.to_str().unwrap().into()) };
     let patterns: Vec<_> = patterns.split_whitespace().map(String::from).collect();
-    load(&config, &patterns).map_err(|error| {
+    load(&config, &patterns).and_then(|program| program.check().map(|()| program)).map_err(|error| {
         match error {
             gallop_load::Error::Diagnostics(errors) => errors[0].to_string(),
             gallop_load::Error::Fatal(text) | gallop_load::Error::Unsupported(text) => text,
@@ -106,10 +102,10 @@ fn a_module_is_as_go_lists_it() {
 fn errors_name_their_cause() {
     let main = |import: &str| format!("package main\nimport _ \"{import}\"");
     for (import, error) in [
-        ("nope", "./main.go:2:10: package nope is not in std"),
-        ("a.b/c", "./main.go:2:10: no required module provides package a.b/c"),
+        ("nope", "main.go:2:8: package nope is not in std"),
+        ("a.b/c", "main.go:2:8: no required module provides package a.b/c"),
         ("v.w/d/p", "go mod vendor"),
-        ("internal/abi", "./main.go:2:10: use of internal package internal/abi not allowed"),
+        ("internal/abi", "main.go:2:8: use of internal package internal/abi not allowed"),
         ("m/a/internal", "use of internal package m/a/internal not allowed"),
         ("m/a", "package m\n\timports m/a from main.go\n\timports m/a from a.go: import cycle not allowed"),
         ("m/mixed", "found packages a (a.go) and b (b.go) in ./mixed"),
