@@ -154,7 +154,7 @@ structs! {
     StackObject { offset size pointers }
     InlinedCall { name wrapper start_line parent_pc }
     FuncInfo {
-        args_size start_line deferreturn wrapper top_frame writes_sp assembly nosplit frame_size calls_indirectly sp_delta
+        args_size start_line deferreturn open_defers wrapper top_frame writes_sp assembly nosplit frame_size calls_indirectly sp_delta
         file files line unsafe_point stack_map_index inline_index panic_bounds args_maps locals_maps stack_objects inlined
         arg_info
     }

@@ -2,7 +2,7 @@
 
 use crate::{Source, TypeExt};
 use cranelift_entity::EntityRef;
-use gallop_base::{Name, Pos};
+use gallop_base::{Memo, Name, Pos};
 use gallop_go_types::{ChanDir, Field, MethodKey, Named, Package, Signature, Type, TypeKind};
 use std::fmt::Write;
 
@@ -26,12 +26,15 @@ pub fn qualified(package: &Package, name: Name) -> Name {
 }
 
 /// For each initialiser, and for their end, how many function literals come before it.
-pub fn first_literals(package: &'static Package) -> Vec<usize> {
-    let mut firsts = vec![0];
-    for initializer in package.initializers() {
-        firsts.push(firsts[firsts.len() - 1] + initializer.body.funcs.len() - 1);
-    }
-    firsts
+pub fn first_literals(package: &'static Package) -> &'static [usize] {
+    static FIRSTS: Memo<&Package, &[usize]> = Memo::new();
+    FIRSTS.get_or_insert_with(package, || {
+        let mut firsts = vec![0];
+        for initializer in package.initializers() {
+            firsts.push(firsts[firsts.len() - 1] + initializer.body.funcs.len() - 1);
+        }
+        firsts.leak()
+    })
 }
 
 pub fn function(source: Source) -> Name {

@@ -66,6 +66,7 @@ pub struct Definition {
 pub struct Context {
     pub(crate) program: &'static Program,
     pub(crate) index: Index,
+    pub(crate) quiet_packages: Memo<&'static Package, bool>,
     items: Memo<Sym, Item>,
     functions: Memo<Source, Sym>,
     variables: Memo<&'static Var, Sym>,
@@ -85,6 +86,7 @@ impl Context {
         Context {
             program,
             index,
+            quiet_packages: Memo::new(),
             items: Memo::new(),
             functions: Memo::new(),
             variables: Memo::new(),

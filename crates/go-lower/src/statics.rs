@@ -6,7 +6,7 @@ use crate::data::Data;
 use crate::{Context, Definition, layout};
 use gallop_base::Name;
 use gallop_go_ir::{Source, TypeExt};
-use gallop_go_types::tree::{Body, FuncId, Local, NodeId, Op, Tree};
+use gallop_go_types::tree::{BinaryOp, Body, FuncId, Local, NodeId, Op, Tree};
 use gallop_go_types::{Object, Package, Pragmas, Type, TypeKind, Var};
 use gallop_object::{Class, Fact, RelocKind, Section, Sym, Symbol};
 
@@ -20,6 +20,8 @@ pub struct Static<'a> {
     pub id: NodeId,
     /// It is evaluated once, so the variables that it allocates can be laid out too.
     pub once: bool,
+    /// The variables of its package are taken to hold their initial values.
+    pub copies: bool,
     /// The package-level initialiser that it is part of.
     pub initializer: Option<(&'static Package, usize)>,
     /// In the body of a called function: its parameters, and the call.
@@ -34,7 +36,7 @@ pub fn initial_value(package: &'static Package, index: usize) -> Option<Static<'
         id = only;
     }
     let &[_, id] = body.tree.kids(id) else { return None };
-    Some(Static { tree: &body.tree, id, once: true, initializer: Some((package, index)), call: None })
+    Some(Static { tree: &body.tree, id, once: true, copies: false, initializer: Some((package, index)), call: None })
 }
 
 pub fn variable(cx: &Context, sym: Sym, var: &'static Var, out: &mut Definition) {
@@ -44,6 +46,24 @@ pub fn variable(cx: &Context, sym: Sym, var: &'static Var, out: &mut Definition)
     writer.define(sym, Section::Data, var.ty(), |writer, data| {
         value.into_iter().for_each(|value| writer.write(data, 0, value))
     });
+}
+
+impl Context {
+    /// Whether no initialiser of a package can change a variable before another reads it. The runtime is written for that.
+    fn keeps_initial_values(&self, package: &'static Package) -> bool {
+        let is_harmless = |index: usize| {
+            let runs_code = package.initializers()[index]
+                .body
+                .tree
+                .nodes()
+                .values()
+                .any(|node| matches!(node.op, Op::Call | Op::Recv | Op::Copy | Op::Append | Op::AppendSlice));
+            !runs_code
+                || initial_value(package, index).is_some_and(|value| Static { copies: true, ..value }.is_known(self))
+        };
+        let decide = || gallop_go_ir::is_runtime_package(package) || (0..package.initializers().len()).all(is_harmless);
+        self.quiet_packages.get_or_insert_with(package, decide)
+    }
 }
 
 impl<'a> Static<'a> {
@@ -60,7 +80,7 @@ impl<'a> Static<'a> {
     }
 
     /// Another expression with the same value: for a call such as `errors.New("text")`, what the function returns; for
-    /// its parameter, the argument; for a variable of a runtime package, its own initial value.
+    /// its parameter, the argument; for a variable that cannot have changed yet, its initial value.
     fn equivalent(self, cx: &Context) -> Option<Static<'a>> {
         match self.tree[self.id].op {
             Op::Local(local) => {
@@ -83,14 +103,28 @@ impl<'a> Static<'a> {
                 let &[statement] = tree.kids(funcs[FuncId::TOP].body) else { return None };
                 let (Op::Return, &[id]) = (tree[statement].op, tree.kids(statement)) else { return None };
                 let call = Some((&funcs[FuncId::TOP].params[..], self.tree, self.id));
-                Some(Static { tree, id, once: self.once, initializer: None, call })
+                Some(Static { tree, id, once: self.once, copies: false, initializer: None, call })
             }
-            // Elsewhere an earlier initialiser could have changed the variable.
-            Op::Global(var) if gallop_go_ir::is_runtime_package(var.package) && self.initializer?.0 == var.package => {
-                let value = initial_value(var.package, var.initializer()?)
-                    .filter(|_| cx.index.linkname(Object::Var(var)).is_none());
-                value.map(|value| Static { once: false, ..value })
+            Op::Global(var)
+                if self.initializer?.0 == var.package && (self.copies || cx.keeps_initial_values(var.package)) =>
+            {
+                // The linker may set a string, and other packages whatever has a linkname.
+                let own =
+                    !var.ty().is_string() && !var.package.linknames().iter().any(|link| link.local == Object::Var(var));
+                let value = initial_value(var.package, var.initializer().filter(|_| own)?)?;
+                Some(Static { copies: true, ..value })
             }
+            _ => None,
+        }
+    }
+
+    fn text(self, cx: &Context) -> Option<Name> {
+        match self.tree[self.id].op {
+            Op::String(text) => Some(text),
+            Op::Binary(BinaryOp::Add) if self.call.is_some() => {
+                Some(Name::from_bytes(&[self.kid(0).text(cx)?.as_bytes(), self.kid(1).text(cx)?.as_bytes()].concat()))
+            }
+            Op::Local(_) => self.equivalent(cx)?.text(cx),
             _ => None,
         }
     }
@@ -118,6 +152,7 @@ impl<'a> Static<'a> {
         match self.tree[self.id].op {
             Op::Nop | Op::Int(_) | Op::Float(_) | Op::String(_) | Op::Zero | Op::Func(_) | Op::MethodExpr(_) => true,
             Op::Closure(_) => self.initializer.is_some(),
+            Op::Binary(_) => self.text(cx).is_some(),
             Op::AddrOf => self.kid(0).global_place().is_some(),
             Op::Slice => {
                 let whole = self.kids().skip(1).all(|bound| self.tree[bound.id].op == Op::Nop);
@@ -208,7 +243,12 @@ impl Writer<'_> {
             Op::Complex => {
                 value.kids().zip([0, ty.size() / 2]).for_each(|(part, offset)| self.write(data, at + offset, part))
             }
-            Op::String(text) => data.string(at, text),
+            Op::String(_) | Op::Binary(_) => data.string(at, value.text(cx).expect("a known string")),
+            Op::Global(var) => {
+                // Laying the value out again under its own variable's name gives the same nameless variables.
+                let mut original = Writer { cx, owner: cx.variable(var), count: &mut 0, out: self.out };
+                original.write(data, at, value.equivalent(cx).expect("a known value"));
+            }
             Op::AddrOf => {
                 let (var, offset) = value.kid(0).global_place().expect("a known address");
                 data.reloc(at, RelocKind::Addr, cx.variable(var), offset as i64);

@@ -103,7 +103,7 @@ pub fn gc_program(region: &Region) -> Vec<u8> {
     program
 }
 
-fn put_varint(table: &mut Vec<u8>, mut value: usize) {
+pub fn put_varint(table: &mut Vec<u8>, mut value: usize) {
     while value >= 0x80 {
         table.push(value as u8 | 0x80);
         value >>= 7;

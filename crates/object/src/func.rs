@@ -89,6 +89,8 @@ pub struct FuncInfo {
     pub start_line: u32,
     /// The offset of the call to `runtime.deferreturn` at which recovery resumes, or 0.
     pub deferreturn: u32,
+    /// How far below the saved frame pointer the bits of pending defers are. Their closures start one word later.
+    pub open_defers: Option<u32>,
     /// Hidden from tracebacks and `recover`. The linker gives the other function IDs by name.
     pub wrapper: bool,
     pub top_frame: bool,

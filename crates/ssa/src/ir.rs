@@ -466,6 +466,7 @@ pub struct Func {
     /// A block that was removed has no instructions and no edges.
     pub blocks: PrimaryMap<Block, BlockData>,
     pub slots: PrimaryMap<Slot, SlotData>,
+    pub defer_slot: Option<Slot>,
     pub params: Vec<Param>,
     pub locations: PrimaryMap<Loc, Location>,
     pub inlines: PrimaryMap<Inline, InlineData>,
@@ -514,6 +515,7 @@ impl Func {
             insts: PrimaryMap::with_capacity(128),
             blocks: PrimaryMap::with_capacity(16),
             slots: PrimaryMap::new(),
+            defer_slot: None,
             params: Vec::new(),
             locations: PrimaryMap::with_capacity(16),
             inlines: PrimaryMap::new(),
@@ -586,7 +588,7 @@ impl Func {
     /// The position of `pred` among the predecessors of `block`, and so among the operands of its phis.
     #[inline]
     pub fn pred_index(&self, block: Block, pred: Block) -> usize {
-        self[block].preds.iter().position(|&other| other == pred).expect("an edge is listed at both ends")
+        self[block].preds.iter().rposition(|&other| other == pred).expect("an edge is listed at both ends")
     }
 
     /// Makes `old` stand for `new`. The caller takes `old` out of its block.

@@ -281,6 +281,10 @@ impl<'a> Emitter<'a> {
             args_size: Some(header.args_size),
             start_line: header.start_line,
             deferreturn: self.deferreturn.map_or(0, |mark| offsets.of(mark)),
+            open_defers: self.func.defer_slot.map(|slot| match self.frame.slots[slot.index()] {
+                Position::Local(depth) => depth,
+                Position::Incoming(_) => unreachable!("defers are kept in a local slot"),
+            }),
             wrapper: header.wrapper,
             nosplit,
             calls_indirectly: self

@@ -201,7 +201,7 @@ impl Analysis<'_> {
         for (index, &arg) in args.iter().enumerate() {
             let ty = tree[arg].ty;
             match unit.intrinsic {
-                Some(Intrinsic::FuncPcAbi0 | Intrinsic::FuncPcInternal) => self.discard(&[arg]),
+                Some(Intrinsic::FuncPcAbi0 | Intrinsic::FuncPcInternal | Intrinsic::KeepAlive) => self.discard(&[arg]),
                 Some(Intrinsic::EscapeNonString) => {
                     self.expr(if has_pointers_besides_strings(ty) { Hole::HEAP } else { Hole::DISCARD }, arg);
                 }

@@ -80,8 +80,6 @@ struct Usage {
     captured: bool,
     /// Assigned, other than before its first capture in the same iteration.
     reassigned: bool,
-    /// The innermost closure that is known to capture it, with all those around that.
-    captured_by: Option<FuncId>,
 }
 
 /// A routine whose body is being walked.
@@ -100,6 +98,7 @@ struct Analysis<'a> {
     rank: u32,
     usage: SecondaryMap<Local, Usage>,
     open: Vec<Open>,
+    captured: rustc_hash::FxHashSet<(FuncId, Local)>,
     /// The closures that have been walked, with their locations and captures.
     closed: Vec<(FuncId, Location, Vec<Local>)>,
     allocations: Vec<(NodeId, Location)>,
@@ -123,6 +122,7 @@ pub fn analyse<'a>(
         rank: 0,
         usage: SecondaryMap::new(),
         open: Vec::new(),
+        captured: Default::default(),
         closed: Vec::new(),
         allocations: Vec::new(),
     };
@@ -204,8 +204,7 @@ impl Analysis<'_> {
     fn mention(&mut self, local: Local) {
         let owner = self.function.locals[local].owner;
         let innermost = self.open[self.open.len() - 1].id;
-        if owner != innermost && self.usage[local].captured_by != Some(innermost) {
-            self.usage[local].captured_by = Some(innermost);
+        if owner != innermost && !self.captured.contains(&(innermost, local)) {
             self.capture(local, owner);
         }
     }
@@ -220,7 +219,7 @@ impl Analysis<'_> {
             usage.reassigned = false;
         }
         for open in &mut self.open[first..] {
-            if !open.captures.contains(&local) {
+            if self.captured.insert((open.id, local)) {
                 open.captures.push(local);
             }
         }

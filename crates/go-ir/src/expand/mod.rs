@@ -4,6 +4,7 @@
 //! Inlining is the same copy, made with a new [`Frame`]. A closure's body is copied last, and only if some use of the
 //! closure was not inlined.
 
+mod benchmark;
 mod call;
 mod closure;
 mod expr;

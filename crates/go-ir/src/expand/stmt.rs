@@ -74,6 +74,9 @@ impl Expander<'_> {
         };
         let mut kids = self.copy_all(&sources[1..]);
         kids.insert(0, init);
+        if self.is_benchmark_loop(sources[1]) {
+            kids[3] = self.keep_values(kids[3]);
+        }
         self.stmt(Op::For(labels), pos, &kids)
     }
 

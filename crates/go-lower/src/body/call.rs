@@ -1,14 +1,13 @@
-//! Calls, and the `go` and `defer` statements.
+//! Calls.
 
 use super::Lower;
 use crate::abi::{Abi, Convention};
 use crate::descriptor::ITAB_METHODS;
-use crate::emit::{Place, Results, field_offset};
-use crate::runtime;
+use crate::emit::{Place, Results};
 use gallop_go_ir::{TypeExt, Unit};
 use gallop_go_types::tree::{NodeId, Op};
 use gallop_go_types::{FuncRef, Type};
-use gallop_object::{Fact, PointerMask};
+use gallop_object::Fact;
 use gallop_ssa::{Callee, Ty, Value};
 use smallvec::SmallVec;
 
@@ -81,25 +80,5 @@ impl Lower<'_> {
             }
         }
         pointers
-    }
-
-    pub(super) fn go_or_defer(&mut self, id: NodeId) {
-        let kids = self.kids(id);
-        let function = self.evaluate(kids[0]).parts()[0];
-        self.at(id);
-        if let Some(&token) = kids.get(1) {
-            let token = self.expr(token);
-            self.call_runtime(runtime!("deferprocat"), &[function, token.parts()[0], token.parts()[1]], &[]);
-        } else if self.op(id) == Op::Go {
-            self.call_runtime(runtime!("newproc"), &[function], &[]);
-        } else if self.escapes(id) {
-            self.call_runtime(runtime!("deferproc"), &[function], &[]);
-        } else {
-            // The runtime scans and adjusts the records on its list itself.
-            let ty = self.cx.runtime_type("runtime", "_defer");
-            let record = self.raw_temporary(ty.size(), PointerMask::default());
-            self.b.store(record, field_offset(ty, "fn"), function);
-            self.call_runtime(runtime!("deferprocStack"), &[record], &[]);
-        }
     }
 }

@@ -17,8 +17,14 @@ const FEW_ELEMENTS: usize = 6;
 impl<'a> Lower<'a> {
     /// The node as a link-time value, if it is one.
     pub(super) fn known(&self, id: NodeId) -> Option<Static<'a>> {
-        let value =
-            Static { tree: self.tree, id, once: self.once && self.inline.is_none(), initializer: None, call: None };
+        let value = Static {
+            tree: self.tree,
+            id,
+            once: self.once && self.inline.is_none(),
+            copies: false,
+            initializer: None,
+            call: None,
+        };
         value.is_known(self.cx).then_some(value)
     }
 

@@ -7,6 +7,7 @@ mod assign;
 mod builtin;
 mod call;
 mod convert;
+mod defer;
 mod expr;
 mod intrinsic;
 mod literal;
@@ -51,6 +52,7 @@ struct Lower<'a> {
     sym: Sym,
     abi: &'static Abi,
     result_slots: Vec<Option<Slot>>,
+    open_defers: Option<defer::OpenDefers>,
     tables: &'a mut Tables,
     out: &'a mut Definition,
     /// This code runs at most once.
@@ -108,6 +110,7 @@ pub fn lower(cx: &Context, unit: &'static Unit, sym: Sym, out: &mut Definition) 
             sym,
             abi,
             result_slots: Vec::new(),
+            open_defers: None,
             tables: &mut tables,
             out,
             once: top && matches!(unit.source, Source::Init(..)),

@@ -2,7 +2,7 @@
 
 use super::Lower;
 use crate::emit::Place;
-use crate::{layout, runtime};
+use crate::layout;
 use gallop_go_ir::{Function, Home};
 use gallop_go_types::Type;
 use gallop_go_types::tree::Local;
@@ -107,6 +107,10 @@ impl Lower<'_> {
 
     pub(super) fn routine_body(&mut self) {
         let routine = self.routine;
+        let body = routine.body.expect("a routine that is lowered has a body");
+        if routine.defers {
+            self.plan_defers(body);
+        }
         let incoming: Vec<Place> = self.abi.params.iter().map(|&param| self.incoming(param)).collect();
         if !routine.captures.is_empty() {
             let record = self.b.closure_ptr();
@@ -124,13 +128,14 @@ impl Lower<'_> {
         for (index, &result) in routine.results.iter().enumerate() {
             self.place_result(index, result);
         }
-        self.stmt(routine.body.expect("a routine that is lowered has a body"));
+        self.stmt(body);
         self.at_pos(routine.end);
         self.leave();
         if routine.defers {
             let recover = self.b.new_block();
             self.b.set_recover_block(recover);
             self.b.switch_to(recover);
+            self.open_defers = None;
             self.leave();
         }
     }
@@ -181,7 +186,7 @@ impl Lower<'_> {
     /// Runs deferred calls, and returns what the result variables hold.
     pub(super) fn leave(&mut self) {
         if self.routine.defers {
-            self.call_runtime(runtime!("deferreturn"), &[], &[]);
+            self.run_defers();
         }
         let (results, slots) = (&self.routine.results, std::mem::take(&mut self.result_slots));
         let value_of = |(&result, &slot): (&Local, &Option<Slot>)| {

@@ -166,6 +166,12 @@ impl Builder {
         self.func.slots[slot].pinned = true;
     }
 
+    /// Pins a slot, and tells the runtime that it holds a byte of pending defers and, from its second word, their closures.
+    pub fn set_defer_slot(&mut self, slot: Slot) {
+        self.pin_slot(slot);
+        self.func.defer_slot = Some(slot);
+    }
+
     /// The slot's old contents are dead, and all its pointer words will be stored before the next call.
     pub fn slot_init(&mut self, slot: Slot) {
         self.emit(Op::SlotInit(slot), Ty::I64, &[], 0);

@@ -84,15 +84,19 @@ fn thread_jumps(func: &mut Func, order: &[Block]) -> bool {
         let uses = data.insts.iter().flat_map(|&value| func.args(value)).map(|arg| (arg, &block));
         phi_uses.chain(uses).for_each(|(&arg, &user)| used_elsewhere[arg.index()] |= func[arg].block != user);
     }
-    let mut passed = vec![false; func.blocks.len()];
+    let mut numbers = vec![0; func.blocks.len()];
+    order.iter().enumerate().for_each(|(number, block)| numbers[block.index()] = number);
     let mut changed = false;
-    for &block in &order[1..] {
+    // Chains of plain jumps go first and from their ends, so that each predecessor moves once.
+    let (backwards, forwards) =
+        (order[1..].iter().rev().map(|block| (block, 1)), order[1..].iter().map(|block| (block, 2)));
+    for (&block, most_insts) in backwards.chain(forwards) {
         let data = &func[block];
-        // Threading through a loop's header would give the loop a second entry.
-        let forward = data.preds.iter().all(|&pred| passed[pred.index()] || pred == Block::ROOT);
-        passed[block.index()] = true;
         let is_local = |value: &Value| !used_elsewhere[value.index()];
-        if forward && !data.cold && data.insts.len() <= 2 && data.phis.iter().chain(&data.insts).all(is_local) {
+        // Threading through a loop's header would give the loop a second entry.
+        let forward = || data.preds.iter().all(|pred| numbers[pred.index()] < numbers[block.index()]);
+        let small = data.insts.len() <= most_insts && data.succs.len() <= most_insts;
+        if small && !data.cold && forward() && data.phis.iter().chain(&data.insts).all(is_local) {
             changed |= thread_through(func, block);
         }
     }
