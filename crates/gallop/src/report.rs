@@ -1,23 +1,27 @@
 //! Prints errors as `go` does, and explains crashes.
 
 use gallop_base::{Diagnostic, Pos, crash};
-use gallop_build::PackageErrors;
-use std::io::{IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::process::{ExitCode, ExitStatus};
+use std::process::ExitCode;
 
+/// Why a command stopped early.
 pub enum Failure {
     Message(String),
+    Usage(String),
     Errors(Vec<Diagnostic>),
-    Packages(Vec<PackageErrors>),
-    /// The program that was run failed.
-    Exited(ExitStatus),
+    /// All that there is to say has been printed.
+    Reported,
+    Help,
+    /// The real `go` must do it, for this reason.
+    HandOver(String),
 }
 
 impl From<gallop_load::Error> for Failure {
     fn from(error: gallop_load::Error) -> Failure {
         match error {
-            gallop_load::Error::Fatal(text) | gallop_load::Error::Unsupported(text) => Failure::Message(text),
+            gallop_load::Error::Fatal(text) => Failure::Message(text),
+            gallop_load::Error::Unsupported(reason) => Failure::HandOver(reason),
             gallop_load::Error::Diagnostics(errors) => Failure::Errors(errors),
         }
     }
@@ -29,31 +33,42 @@ impl From<String> for Failure {
     }
 }
 
-impl From<Vec<Diagnostic>> for Failure {
-    fn from(errors: Vec<Diagnostic>) -> Failure {
-        Failure::Errors(errors)
+impl Failure {
+    pub fn print(self) -> ExitCode {
+        match self {
+            Failure::Message(message) | Failure::HandOver(message) => note(&format!("gallop: {message}\n")),
+            Failure::Usage(message) => {
+                note(&format!("gallop: {message}\nRun 'gallop help' for usage.\n"));
+                return ExitCode::from(2);
+            }
+            Failure::Errors(errors) => note(&render_all(&errors, &std::env::current_dir().unwrap_or_default(), true)),
+            Failure::Reported | Failure::Help => {}
+        }
+        ExitCode::FAILURE
     }
 }
 
-impl Failure {
-    pub fn print(self) -> ExitCode {
-        let (dir, terminal) = (std::env::current_dir().unwrap_or_default(), std::io::stderr().is_terminal());
-        let render_all =
-            |errors: &[Diagnostic]| errors.iter().map(|error| render(error, &dir, terminal)).collect::<String>();
-        let text = match self {
-            Failure::Message(message) => format!("gallop: {message}\n"),
-            Failure::Exited(status) => {
-                status.code().map_or(format!("{status}\n"), |code| format!("exit status {code}\n"))
-            }
-            Failure::Errors(errors) => render_all(&errors),
-            Failure::Packages(packages) => {
-                packages.iter().map(|package| format!("# {}\n{}", package.path, render_all(&package.errors))).collect()
-            }
-        };
-        // There is nowhere left to report that standard error is closed.
-        drop(std::io::stderr().write_all(text.as_bytes()));
-        ExitCode::FAILURE
-    }
+/// Writes to standard error. There is nowhere left to report that it is closed.
+pub fn note(text: &str) {
+    _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| note(&format!("gallop: warning: {warning}\n")));
+}
+
+/// Writes to standard output.
+pub fn print(text: impl AsRef<[u8]>) -> Result<(), Failure> {
+    io::stdout().write_all(text.as_ref()).map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Failure::Reported,
+        _ => format!("cannot write to standard output: {error}").into(),
+    })
+}
+
+/// Files are named from `dir`. Source lines are shown if the text is `for_stderr`, and that is a terminal.
+pub fn render_all(errors: &[Diagnostic], dir: &Path, for_stderr: bool) -> String {
+    let caret = for_stderr && io::stderr().is_terminal();
+    errors.iter().map(|error| render(error, dir, caret)).collect()
 }
 
 /// One error, with its file named from `dir`, and with its source line if `caret` is set.

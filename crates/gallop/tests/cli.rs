@@ -47,7 +47,7 @@ fn the_number_of_threads_does_not_change_the_output() {
     let source = "package main\nimport (\"encoding/json\"; \"os\")\nfunc main() { json.NewEncoder(os.Stdout).Encode(os.Args[1:]) }\n";
     let project = Project::new(&[MOD, ("main.go", source)]);
     for threads in ["1", "2", "7"] {
-        project.ok(&["build", "-p", threads, "-o", threads]);
+        project.ok(&["build", "-a", "-p", threads, "-o", threads]);
     }
     assert!(project.read("1") == project.read("2") && project.read("1") == project.read("7"));
     assert_eq!(project.execute("7"), "[]\n");
@@ -103,7 +103,7 @@ fn a_file_that_is_not_an_executable_is_not_replaced() {
 
 #[test]
 fn an_unknown_flag_is_a_usage_error() {
-    assert!(Project::new(&[]).fails(&["build", "-race"], 2).contains("flag provided but not defined: -race"));
+    assert!(Project::new(&[]).fails(&["build", "-fast"], 2).contains("flag provided but not defined: -fast"));
 }
 
 #[test]

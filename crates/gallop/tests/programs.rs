@@ -12,7 +12,8 @@ fn programs_check_themselves() {
     assert!(!files.is_empty());
     let project = Project::new(&[]);
     let failure = |file: &Path| {
-        let output = project.command(&["run", file.to_str().unwrap()]).env("GALLOP_VERIFY", "1").output().unwrap();
+        let output =
+            project.command(&["run", "-a", file.to_str().unwrap()]).env("GALLOP_VERIFY", "1").output().unwrap();
         let printed = text(&output.stdout) + &text(&output.stderr);
         (!output.status.success() || !printed.is_empty()).then(|| format!("{}:\n{printed}", file.display()))
     };

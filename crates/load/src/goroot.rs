@@ -1,6 +1,7 @@
 //! Finds the Go installation whose runtime and standard library are used.
 
 use crate::target::{GO_MINOR, minor_version};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -13,13 +14,56 @@ pub struct Goroot {
     pub version: String,
 }
 
+/// Set for a `go` of unknown make while it is asked for its `GOROOT`. If it leads back to gallop, gallop must refuse.
+pub const PROBE_VARIABLE: &str = "GALLOP_PROBE";
+
+/// A Go installation of any release.
+#[derive(Default)]
+pub struct Installation {
+    pub root: Option<PathBuf>,
+    /// Its `go` command, which is never gallop under another name.
+    pub go: Option<PathBuf>,
+}
+
+impl Installation {
+    /// Uses `goroot` unless it is empty, or else the first real `go` on `PATH`.
+    pub fn find(goroot: &str) -> Installation {
+        let path = env::var_os("PATH").unwrap_or_default();
+        let given = (!goroot.is_empty()).then(|| PathBuf::from(goroot));
+        let dirs = given.iter().map(|root| root.join("bin")).chain(env::split_paths(&path));
+        let found = dirs.filter(|dir| dir.is_absolute()).find_map(|dir| Installation::of(dir.join("go")));
+        let found = found.unwrap_or_default();
+        Installation { root: given.or(found.root), go: found.go }
+    }
+
+    fn of(go: PathBuf) -> Option<Installation> {
+        let identity = |file: &Path| file.metadata().ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()));
+        if Some(identity(&go)?) == env::current_exe().ok().and_then(|gallop| identity(&gallop)) {
+            return None;
+        }
+        let real = go.canonicalize().ok()?;
+        let root = match real.ancestors().nth(2) {
+            Some(root) if root.join("src/runtime").is_dir() => root.to_owned(),
+            // A version manager's shim can only be asked.
+            _ => {
+                let output = Command::new(&go).args(["env", "GOROOT"]).env(PROBE_VARIABLE, "1").output().ok()?;
+                String::from_utf8(output.stdout).ok().filter(|_| output.status.success())?.trim().into()
+            }
+        };
+        Some(Installation { root: Some(root), go: Some(go) })
+    }
+
+    pub fn goroot(&self) -> Result<Goroot, String> {
+        let missing =
+            || format!("cannot find Go's source: set GOROOT to a Go 1.{GO_MINOR} tree, or put its go on PATH");
+        Goroot::at(self.root.as_ref().ok_or_else(missing)?)
+    }
+}
+
 impl Goroot {
     /// Uses `$GOROOT`, or else the installation of the `go` on `PATH`.
     pub fn find() -> Result<Goroot, String> {
-        let dir = env::var_os("GOROOT").filter(|dir| !dir.is_empty()).map(PathBuf::from).or_else(from_path);
-        let missing =
-            || format!("cannot find Go's source: set GOROOT to a Go 1.{GO_MINOR} tree, or put its go on PATH");
-        Goroot::at(&dir.ok_or_else(missing)?)
+        Installation::find(&env::var("GOROOT").unwrap_or_default()).goroot()
     }
 
     /// Checks that `dir` holds the supported release. Only `VERSION`, `src` and `pkg/include` are ever read.
@@ -36,19 +80,5 @@ impl Goroot {
         let dir = std::path::absolute(dir).map_err(|error| unusable(error.to_string()))?;
         let dir = dir.to_str().ok_or_else(|| unusable("its path is not UTF-8".into()))?;
         Ok(Goroot { dir: crate::absolute("/", dir), version })
-    }
-}
-
-fn from_path() -> Option<PathBuf> {
-    let go = env::split_paths(&env::var_os("PATH")?).map(|dir| dir.join("go")).find(|go| go.is_file())?;
-    let go = go.canonicalize().ok()?;
-    match go.ancestors().nth(2) {
-        Some(root) if root.join("src/runtime").is_dir() => Some(root.to_owned()),
-        // A version manager's shim can only be asked. If the shim is gallop itself, it must not ask again.
-        _ if env::current_exe().is_ok_and(|gallop| gallop == go) => None,
-        _ => {
-            let output = Command::new(&go).args(["env", "GOROOT"]).output().ok().filter(|out| out.status.success())?;
-            Some(String::from_utf8(output.stdout).ok()?.trim().into())
-        }
     }
 }

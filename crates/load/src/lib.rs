@@ -22,7 +22,7 @@ use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, Pos};
 pub use gallop_embed::EmbedConfig;
 pub use gallop_modules::{Mode, Module, ModuleConfig, Toolchain, find_go_mod, find_go_work, toolchain};
-pub use goroot::Goroot;
+pub use goroot::{Goroot, Installation, PROBE_VARIABLE};
 pub use program::{FileKind, Link, Package, PackageError, Program, Role, Test, TestFiles, Unbuilt};
 pub use resolve::Error;
 pub use target::{EXPERIMENTS, GO_MINOR, has_tag};

@@ -23,9 +23,12 @@ impl Project {
         Project { dir }
     }
 
+    /// gallop with none of the user's settings, and with a cache that the tests share.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gallop"));
         command.args(args).current_dir(&self.dir).env("GALLOP_FALLBACK", "off");
+        command.env("GALLOP_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/gallop-cache"));
+        command.env("GOENV", "off").env("GOFLAGS", "").env("GOTOOLCHAIN", "local").env("CGO_ENABLED", "0");
         command
     }
 }
