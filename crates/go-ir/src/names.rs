@@ -222,27 +222,8 @@ impl Printer {
         self.ty(field.ty);
         if field.tag != Name::EMPTY {
             self.push(" ");
-            self.quote(field.tag.as_bytes());
+            self.push(&gallop_go_syntax::quote(field.tag.as_bytes()));
         }
-    }
-
-    /// As `strconv.Quote`.
-    fn quote(&mut self, text: &[u8]) {
-        self.push("\"");
-        for chunk in text.utf8_chunks() {
-            for c in chunk.valid().chars() {
-                match "\x07\x08\x0c\n\r\t\x0b\\\"".find(c) {
-                    Some(index) => self.out.extend(['\\', b"abfnrtv\\\""[index] as char]),
-                    None if c.is_ascii_control() => self.push(&format!("\\x{:02x}", c as u32)),
-                    None if c.is_control() || c.is_whitespace() && c != ' ' => {
-                        self.push(&format!("\\u{:04x}", c as u32))
-                    }
-                    None => self.out.push(c),
-                }
-            }
-            chunk.invalid().iter().for_each(|byte| self.push(&format!("\\x{byte:02x}")));
-        }
-        self.push("\"");
     }
 
     fn signature(&mut self, signature: &Signature) {

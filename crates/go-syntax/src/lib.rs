@@ -17,7 +17,7 @@ pub use bumpalo::Bump as Arena;
 pub use directive::embed_patterns;
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, SourceFile};
-pub use literal::{is_exported, is_identifier_part, rune_value, string_value, unquote};
+pub use literal::{is_exported, is_identifier_part, quote, rune_value, string_value, unquote};
 use parser::Parser;
 
 /// The greatest depth of a tree. A chain such as `a + b + c` or `else if` is as deep as it is long.

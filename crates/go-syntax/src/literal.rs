@@ -180,3 +180,20 @@ pub fn rune_value(literal: &[u8]) -> u32 {
         text => first_char(text).map_or(0, u32::from),
     }
 }
+
+/// A string literal for these bytes, as `strconv.Quote` writes it.
+pub fn quote(text: &[u8]) -> String {
+    let mut out = String::from('"');
+    for chunk in text.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            match "\x07\x08\x0c\n\r\t\x0b\\\"".find(c) {
+                Some(index) => out.extend(['\\', b"abfnrtv\\\""[index] as char]),
+                None if c.is_ascii_control() => out += &format!("\\x{:02x}", c as u32),
+                None if c.is_control() || c.is_whitespace() && c != ' ' => out += &format!("\\u{:04x}", c as u32),
+                None => out.push(c),
+            }
+        }
+        out.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02x}")));
+    }
+    out + "\""
+}

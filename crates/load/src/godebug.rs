@@ -3,7 +3,7 @@
 
 use crate::resolve::Resolver;
 use crate::target::{GO_MINOR, minor_version};
-use crate::{Package, error, join};
+use crate::{Error, Package, error, join};
 use gallop_base::{Diagnostic, Pos, name};
 use std::collections::BTreeMap;
 
@@ -23,31 +23,33 @@ impl<'a> Setting<'a> {
 }
 
 /// Checks the settings, and fills in `godebug_default` for each main package.
-pub fn apply(resolver: &Resolver, packages: &mut [Package]) -> Result<(), Vec<Diagnostic>> {
+pub fn apply(resolver: &Resolver, packages: &mut [Package]) -> Result<(), Error> {
     let path = join(&resolver.source_root, "internal/godebugs/table.go");
     let text = std::fs::read_to_string(&path).map_err(|cause| vec![error(format!("reading {path}: {cause}"))])?;
     let rows = text.lines().filter_map(|line| line.trim_start().strip_prefix('{')?.split('}').next());
     let table: Vec<_> = rows.map(Setting).collect();
 
+    let module_lines = resolver.modules.godebug_lines().into_iter();
+    let of_module = module_lines
+        .map(|(text, place)| parse_setting(&table, "godebug", text).map_err(|why| format!("{place}: {why}")));
+    let of_module: BTreeMap<_, _> = of_module.collect::<Result<_, _>>()?;
     let mut errors = Vec::new();
     let mut parse = |what: &str, text: &'static str, pos: Pos| {
         parse_setting(&table, what, text).map_err(|message| errors.push(Diagnostic::new(pos, message))).ok()
     };
-    let module_lines = resolver.module.iter().flat_map(|module| &module.godebug);
-    let of_module: BTreeMap<_, _> = module_lines.filter_map(|&(text, pos)| parse("godebug", text, pos)).collect();
     for package in packages.iter_mut().filter(|package| package.name == name!("main")) {
         let mut settings = of_module.clone();
         let lines = package.files.iter().flat_map(|file| file.debug_settings);
         settings.extend(lines.filter_map(|line| parse("//go:debug setting", line.text.as_str(), line.pos)));
         let named = settings.remove("default").and_then(default_version);
-        let minor = named.or(resolver.module.as_ref().map(|module| module.go_version)).unwrap_or(GO_MINOR);
+        let minor = named.or(resolver.modules.godebug_version().map(|version| version.minor)).unwrap_or(GO_MINOR);
         for (key, old) in table.iter().filter_map(|setting| setting.old_value(minor)) {
             settings.entry(key).or_insert(old);
         }
         package.godebug_default =
             Vec::from_iter(settings.iter().map(|(key, value)| format!("{key}={value}"))).join(",");
     }
-    if errors.is_empty() { Ok(()) } else { Err(errors) }
+    if errors.is_empty() { Ok(()) } else { Err(errors.into()) }
 }
 
 fn default_version(value: &str) -> Option<u32> {

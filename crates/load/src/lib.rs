@@ -1,6 +1,6 @@
 //! Finds the packages of a build, as `go` does, and parses them.
 //!
-//! Packages come from `GOROOT`, the main module and its `vendor` folder. They are read in parallel as their imports are
+//! Packages come from `GOROOT`, the main modules and their dependencies. They are read in parallel as their imports are
 //! discovered, and put in order afterwards, so the result does not depend on timing.
 
 mod build_info;
@@ -8,7 +8,6 @@ mod discover;
 mod godebug;
 mod goroot;
 mod graph;
-mod module;
 mod pattern;
 mod program;
 mod read;
@@ -21,7 +20,8 @@ pub use build_info::build_info;
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, Pos};
 pub use gallop_embed::EmbedConfig;
-pub use gallop_modules::{Mode, Module, ModuleConfig, Toolchain, find_go_mod, find_go_work, toolchain};
+use gallop_modules::paths::{absolute, join};
+pub use gallop_modules::{GoVersion, Mode, Module, ModuleConfig, Toolchain, find_go_mod, find_go_work, toolchain};
 pub use goroot::{Goroot, Installation, PROBE_VARIABLE};
 pub use program::{FileKind, Link, Package, PackageError, Program, Role, Test, TestFiles, Unbuilt};
 pub use resolve::Error;
@@ -82,11 +82,11 @@ impl Config {
 /// What is wrong with single packages is kept with them: ask [`Program::needs_go`], and then [`Program::check`].
 pub fn load(config: &Config, patterns: &[String]) -> Result<Program, Error> {
     time(Phase::Load, || {
-        let resolver = resolve::Resolver::new(config)?;
+        let resolver = resolve::Resolver::new(config, patterns)?;
         let mut warnings = Vec::new();
-        let roots = pattern::expand(&resolver, patterns, &mut warnings)?;
+        let roots = pattern::expand(&resolver, &mut warnings)?;
         let mut program = graph::load(&resolver, roots, warnings);
-        resolver.finish(&mut program.warnings)?;
+        resolver.finish(&program.packages, &program.roots, &mut program.warnings)?;
         godebug::apply(&resolver, &mut program.packages)?;
         Ok(program)
     })
@@ -94,29 +94,4 @@ pub fn load(config: &Config, patterns: &[String]) -> Result<Program, Error> {
 
 fn error(message: impl Into<String>) -> Diagnostic {
     Diagnostic::new(Pos::NONE, message)
-}
-
-/// What is left of a slash-separated `path` below `parent`: empty if they are the same.
-fn below<'a>(path: &'a str, parent: &str) -> Option<&'a str> {
-    let rest = path.strip_prefix(parent)?;
-    if rest.is_empty() || parent.is_empty() || parent.ends_with('/') { Some(rest) } else { rest.strip_prefix('/') }
-}
-
-/// Joins two slash-separated paths, either of which may be empty.
-fn join(parent: &str, rest: &str) -> String {
-    let slash = if parent.is_empty() || rest.is_empty() || parent.ends_with('/') { "" } else { "/" };
-    [parent, slash, rest].concat()
-}
-
-/// The absolute form of `path`, as seen from `dir`, without `.` and `..`.
-fn absolute(dir: &str, path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in if path.starts_with('/') { "" } else { dir }.split('/').chain(path.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => _ = parts.pop(),
-            _ => parts.push(part),
-        }
-    }
-    format!("/{}", parts.join("/"))
 }

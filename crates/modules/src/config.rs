@@ -1,5 +1,6 @@
 //! The settings that decide how modules are found, and what is known of each one.
 
+use crate::GoVersion;
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default)]
@@ -16,6 +17,8 @@ pub struct ModuleConfig {
     pub go: Option<PathBuf>,
     /// The patterns are of the form `package@version`, and the working directory's module plays no part.
     pub versioned: bool,
+    /// `-modcacherw`
+    pub writable_cache: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +48,16 @@ pub struct Module {
 }
 
 impl Module {
+    /// The version of the language that its packages are written in.
+    pub fn language(&self) -> GoVersion {
+        GoVersion::of_module(&self.go_version)
+    }
+
+    /// Whether its files are the user's own: it is a main module, or is replaced by a folder.
+    pub fn is_local(&self) -> bool {
+        self.replace.as_deref().unwrap_or(self).version.is_empty()
+    }
+
     /// When the version was made, as RFC 3339 text. It is read from the cache at each call.
     pub fn time(&self) -> Option<String> {
         let text = std::fs::read_to_string(&self.info_file).ok()?;
