@@ -73,6 +73,11 @@ fn go_macro(package: &Package, name: &str) -> Option<String> {
     if let Some(value) = name.strip_prefix("const_").and_then(|name| integer_constant(package, name)) {
         return Some(value.to_string());
     }
+    if let Some(Object::Const(constant)) = name.strip_prefix("const_").and_then(|name| package.lookup(Name::new(name)))
+    {
+        let escaped = constant.value()?.as_string()?.as_bytes().iter().map(|byte| format!("\\x{byte:02x}"));
+        return Some(format!("\"{}\"", escaped.collect::<String>()));
+    }
     let of_struct = |(at, _)| match package.lookup(Name::new(&name[..at]))? {
         Object::Type(decl) if !decl.is_generic() => match &name[at + 1..] {
             "_size" => decl.ty().as_struct().map(|_| decl.ty().size()),

@@ -116,6 +116,7 @@ impl<'a> Schedule<'a> {
             let more = package.finish();
             errors.retain(|_| !more.iter().any(stops_checking));
             errors.extend(more);
+            errors.extend(package.missing_main().filter(|_| errors.is_empty() && !crate::compiles_all()));
         }
         let sound = usable.is_some()
             && errors.is_empty()

@@ -17,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::{Path, PathBuf};
 
 /// The switches that change the code or watch it being made.
-const SWITCHES: [&str; 4] = ["GALLOP_BISECT", "GALLOP_DUMP", "GALLOP_VERIFY", "GALLOP_CHECK_ALL"];
+const SWITCHES: [&str; 5] = ["GALLOP_COMPILE_ALL", "GALLOP_BISECT", "GALLOP_DUMP", "GALLOP_VERIFY", "GALLOP_CHECK_ALL"];
 
 /// For each package, a hash of all that its key covers but its imports.
 pub fn sources(goroot: &Goroot, program: &Program) -> Vec<Key> {

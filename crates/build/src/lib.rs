@@ -20,6 +20,7 @@ use gallop_base::{Diagnostic, Memo, leak, name};
 use gallop_go_lower::Context;
 use gallop_go_types::Package;
 use gallop_load::{Goroot, Program};
+use gallop_object::Symbol;
 use std::path::Path;
 use store::Store;
 
@@ -79,6 +80,12 @@ impl<'a> Session<'a> {
         let store = leak(Store::new(options.cache.take(), options.rebuild, program.packages.len()));
         let mut session = Session { goroot, program, options, store, units: Memo::new(), outcomes: Vec::new() };
         session.outcomes = check::check(&session);
+        if compiles_all() {
+            for &root in &program.roots {
+                let errors = session.failed(root).is_none().then(|| session.compile_all(root).err()).flatten();
+                session.outcomes[root].errors.extend(errors.into_iter().flatten());
+            }
+        }
         session
     }
 
@@ -88,7 +95,7 @@ impl<'a> Session<'a> {
         broken
             .map(|(outcome, index)| PackageErrors {
                 index,
-                path: self.program.packages[index].path,
+                path: self.program.packages[index].id,
                 errors: outcome.errors.clone(),
             })
             .collect()
@@ -115,13 +122,7 @@ impl<'a> Session<'a> {
         let members = members(self.program, root);
         let packages: Vec<_> = members.iter().map(|&index| self.package(index)).collect();
         let stored = self.store.definitions(&members);
-        let mut assembled = assembly::assemble(self, &stored, &members)?;
-        let cx = Context::new(
-            self.units(startup::package_at(&packages, "runtime")),
-            &packages,
-            assembled.iter().map(|symbol| symbol.sym),
-        );
-        assembled.iter_mut().for_each(|symbol| cx.complete_assembly(symbol));
+        let (cx, assembled) = self.context(&members, &stored)?;
 
         let mut given = startup::link_time_strings(&cx, self.goroot, &self.program.packages[root], link)?;
         given.extend(members.iter().flat_map(|&index| embed::symbols(&cx, &self.outcomes[index].embedded)));
@@ -136,6 +137,38 @@ impl<'a> Session<'a> {
         // If the process ends first, this is never done.
         rayon::spawn(move || drop((cx, reach)));
         result
+    }
+
+    /// Generates code for all of a package, and links nothing.
+    fn compile_all(&self, root: usize) -> Result<(), Vec<Diagnostic>> {
+        let members = members(self.program, root);
+        let stored = self.store.definitions(&members);
+        let (cx, assembled) = self.context(&members, &stored)?;
+        let roots = if self.package(root) == Package::unsafe_package() {
+            Vec::new()
+        } else {
+            cx.declared_symbols(self.package(root))
+        };
+        compile::Compilation::new(self, &cx, &stored, assembled).finish(roots.into_iter())?;
+        self.store.seal(false);
+        Ok(())
+    }
+
+    /// The context for a program of these packages, and their assembly.
+    fn context(
+        &self,
+        members: &[usize],
+        stored: &store::Definitions,
+    ) -> Result<(Context, Vec<Symbol>), Vec<Diagnostic>> {
+        let packages: Vec<_> = members.iter().map(|&index| self.package(index)).collect();
+        let mut assembled = assembly::assemble(self, stored, members)?;
+        let cx = Context::new(
+            self.units(startup::package_at(&packages, "runtime")),
+            &packages,
+            assembled.iter().map(|symbol| symbol.sym),
+        );
+        assembled.iter_mut().for_each(|symbol| cx.complete_assembly(symbol));
+        Ok((cx, assembled))
     }
 
     fn package(&self, index: usize) -> &'static Package {
@@ -158,6 +191,12 @@ impl Drop for Session<'_> {
             self.store.trim();
         }
     }
+}
+
+/// Whether code is to be generated for everything in the named packages, reachable or not, as Go's own tests expect. A
+/// main package then needs no `main` until it is linked.
+fn compiles_all() -> bool {
+    std::env::var_os("GALLOP_COMPILE_ALL").is_some()
 }
 
 /// The runtime that is not built for a test.

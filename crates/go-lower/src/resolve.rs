@@ -2,9 +2,9 @@
 
 use crate::abi::{Abi, Convention};
 use crate::{Context, layout};
-use gallop_base::Name;
+use gallop_base::{Name, name};
 use gallop_go_ir::names;
-use gallop_go_types::{FuncRef, MethodKey, MethodTarget, Object, Package, Type};
+use gallop_go_types::{Func, FuncRef, MethodKey, MethodTarget, Object, Package, Type};
 use gallop_object::{Class, Section, Sym, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -82,6 +82,27 @@ impl Index {
 }
 
 impl Context {
+    /// The symbols of all that a package declares, but for what is generic or blank.
+    pub fn declared_symbols(&self, package: &'static Package) -> Vec<Sym> {
+        let compiled = |func: &&'static Func| func.has_body && func.type_params().is_empty() && func.name != name!("_");
+        let funcs =
+            package.funcs().filter(compiled).map(|func| self.entry(self.program.declared(FuncRef::new(func, &[]))));
+        let mut syms: Vec<Sym> = funcs.chain([self.init_task(package)]).collect();
+        for object in package.objects() {
+            match object {
+                Object::Var(var) if var.embeds.is_empty() => syms.push(self.variable(var)),
+                Object::Type(decl) if !decl.is_generic() && !decl.ty().is_interface() => {
+                    for ty in [decl.ty(), Type::pointer(decl.ty())] {
+                        syms.push(self.descriptor(ty));
+                        syms.extend(ty.methods().iter().map(|method| self.entry(self.program.method(ty, method.key))));
+                    }
+                }
+                _ => {}
+            }
+        }
+        syms
+    }
+
     /// The variable that `-X path.name` means.
     pub fn find_variable(&self, path: &str, name: &str) -> Option<&'static gallop_go_types::Var> {
         let package = self.index.by_prefix.values().find(|package| package.path.as_str() == path)?;

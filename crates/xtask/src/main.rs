@@ -17,8 +17,9 @@ use std::process::ExitCode;
 const USAGE: &str = "\
 usage: cargo xtask COMMAND [--gallop PATH] [OPTION..] [FILTER..]
 
-  run-tests [--jobs N] [--timeout SECONDS] [--failed] [--list]
-      Runs the plain `// run` tests of $GOROOT/test. --failed keeps to those that failed when last run.
+  run-tests [--action NAME] [--jobs N] [--timeout SECONDS] [--failed] [--list]
+      Runs the plain tests of $GOROOT/test that run, build or compile.
+      --failed keeps to those that failed when last run.
   programs
       Builds the example site, gofmt and the go command, and checks them against the real ones.
   bench [--runs N]
@@ -46,7 +47,7 @@ fn run(mut args: Arguments) -> Result<bool> {
         return Ok(true);
     }
     match args.subcommand()?.as_deref() {
-        Some("run-tests") => testdir::main(args, &testdir::RUN),
+        Some("run-tests") => testdir::main(args),
         Some("programs") => programs::main(args),
         Some("bench") => bench::main(args),
         Some("demo") => demo::main(args),

@@ -55,7 +55,6 @@ pub(crate) fn finish(package: &'static Package) -> Vec<Diagnostic> {
         if errors.is_empty() && !package.failed.load(Ordering::Relaxed) {
             errors.extend(incomplete_trees(package));
             errors.append(&mut package.size_errors.lock());
-            errors.extend(missing_main(package).filter(|_| errors.is_empty()));
         }
         Diagnostic::sort(&mut errors);
         errors
@@ -116,7 +115,11 @@ fn misused_embeds(package: &'static Package) -> impl Iterator<Item = Diagnostic>
     })
 }
 
-fn missing_main(package: &'static Package) -> Option<Diagnostic> {
-    let missing = package.name == name!("main") && !package.scope().declared.iter().any(|o| o.name() == package.name);
-    missing.then(|| Diagnostic::new(package.files[0].package.pos, "function main is undeclared in the main package"))
+impl Package {
+    /// The error for a main package that has no function `main`.
+    pub fn missing_main(&self) -> Option<Diagnostic> {
+        let missing =
+            self.path == name!("main") && !self.scope().declared.iter().any(|object| object.name() == self.name);
+        missing.then(|| Diagnostic::new(self.files[0].package.pos, "function main is undeclared in the main package"))
+    }
 }

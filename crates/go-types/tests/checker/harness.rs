@@ -39,8 +39,7 @@ pub fn collect(patterns: &[&str], trusted: bool) -> Vec<(&'static Package, Vec<D
 
 /// The errors that are left to find in a package. If there are none, the faults of its trees.
 pub fn finish(package: &'static Package, mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
-    errors
-        .extend(package.finish().into_iter().filter(|error| !error.message.starts_with("function main is undeclared")));
+    errors.extend(package.finish());
     if errors.is_empty() {
         let bodies = package.funcs().map(|func| func.body()).chain(package.initializers().iter().map(|init| init.body));
         errors.extend(bodies.flat_map(|body| body.verify()));

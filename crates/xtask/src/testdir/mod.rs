@@ -1,9 +1,10 @@
 //! Runs the tests of `$GOROOT/test` where they are installed.
 //!
-//! The first comment of each test is a recipe, which starts with an action. A [`Suite`] carries out one action; finding,
-//! selecting, scheduling and reporting are shared. The full output of each failure stays in `target/xtask/<action>/`
+//! The first comment of each test is a recipe, which starts with an action. A [`Check`] carries out one action; finding,
+//! selecting, scheduling and reporting are shared. The full output of each failure stays in `target/xtask/run/`
 //! until the test passes, and those logs are also the list that `--failed` reads.
 
+mod module;
 mod recipe;
 mod run;
 
@@ -25,18 +26,26 @@ use std::time::Instant;
 const DIRS: &str = ". abi arenas chan codegen dwarf fixedbugs interface internal/runtime/sys ken simd syntax typeparam \
     typeparam/mdempsky";
 
-pub struct Suite {
-    action: &'static str,
-    /// An error is a fault of the runner or the machine, and stops the whole run.
-    check: fn(&Runner, &Test) -> Result<Option<Failure>>,
-}
+/// Carries out one action. An error is a fault of the runner or the machine, and stops the whole run.
+type Check = fn(&Runner, &Test) -> Result<Option<Failure>>;
 
-pub const RUN: Suite = Suite { action: "run", check: run::check };
+const ACTIONS: [(&str, Check); 9] = [
+    ("run", run::file),
+    ("runoutput", run::generated),
+    ("build", run::build),
+    ("compile", module::compile_file),
+    ("compiledir", module::compile_packages),
+    ("rundir", module::run_packages),
+    ("runindir", module::run_tree),
+    ("builddir", module::compile_tree),
+    ("buildrundir", module::run_tree),
+];
 
 struct Test {
     /// The path from `$GOROOT/test`.
     name: String,
     recipe: Recipe,
+    check: Check,
 }
 
 struct Failure {
@@ -64,25 +73,34 @@ struct Runner {
 }
 
 impl Runner {
-    /// Runs one step of a test, in the working directory that tests expect.
+    /// The start of a build that generates and verifies all of the test's code, reachable or not.
+    fn build(&self, output: &Path) -> Command {
+        let mut build = self.tools.build(tools::Compiler::Gallop);
+        build.env("GALLOP_COMPILE_ALL", "1").env("GALLOP_VERIFY", "1").arg("-o").arg(output);
+        build
+    }
+
+    /// Runs one step of a test, by default in the working directory that tests expect.
     fn step(&self, test: &Test, command: &mut Command) -> Result<Finished> {
-        command.current_dir(&self.dir).env("PWD", &self.dir).env("GODEBUG", &test.recipe.godebug);
+        let dir = command.get_current_dir().unwrap_or(&self.dir).to_owned();
+        command.current_dir(&dir).env("PWD", &dir).env("GODEBUG", &test.recipe.godebug);
         process::capture(command, test.recipe.timeout.unwrap_or(self.timeout))
     }
 }
 
-pub fn main(mut args: Arguments, suite: &Suite) -> Result<bool> {
+pub fn main(mut args: Arguments) -> Result<bool> {
     let tools = Tools::find(&mut args)?;
     let jobs = args.opt_value_from_str("--jobs")?.map_or(0, NonZero::get);
     let timeout = args.opt_value_from_str("--timeout")?.map_or(60, NonZero::get);
     let (only_failed, only_list) = (args.contains("--failed"), args.contains("--list"));
+    let action: Option<String> = args.opt_value_from_str("--action")?;
     let filter = Filter::from_rest(args)?;
 
     let runner = Runner { dir: tools.goroot.join("test"), tools, timeout };
-    let logs = tools::state_dir()?.join(suite.action);
+    let logs = tools::state_dir()?.join("run");
     let log_of = |test: &Test| logs.join(&test.name).with_extension("log");
     let (mut tests, mut left_out) = (Vec::new(), BTreeMap::<Exclusion, usize>::new());
-    for test in filter.select(find(&runner.dir, suite.action)?, |test| &test.name)? {
+    for test in filter.select(find(&runner.dir, action.as_deref())?, |test| &test.name)? {
         match test.recipe.exclusion {
             Some(exclusion) => *left_out.entry(exclusion).or_default() += 1,
             None if only_failed && !log_of(&test).exists() => {}
@@ -99,7 +117,7 @@ pub fn main(mut args: Arguments, suite: &Suite) -> Result<bool> {
     isolate::after(|| runner.tools.build_gallop())?;
     let start = Instant::now();
     let run_one = |test: &Test| {
-        let failure = (suite.check)(&runner, test).with_context(|| test.name.clone())?;
+        let failure = (test.check)(&runner, test).with_context(|| test.name.clone())?;
         record(test, failure.as_ref(), &log_of(test))?;
         Ok(usize::from(failure.is_none()))
     };
@@ -116,8 +134,8 @@ pub fn main(mut args: Arguments, suite: &Suite) -> Result<bool> {
     Ok(passed == total)
 }
 
-/// The tests with this action, sorted by name.
-fn find(root: &Path, action: &str) -> Result<Vec<Test>> {
+/// The tests with any action that is known here, or with only one, sorted by name.
+fn find(root: &Path, only: Option<&str>) -> Result<Vec<Test>> {
     let mut tests = Vec::new();
     for dir in DIRS.split(' ') {
         let unreadable = || format!("cannot read {} (Go's archives from go.dev/dl have it)", root.join(dir).display());
@@ -125,8 +143,12 @@ fn find(root: &Path, action: &str) -> Result<Vec<Test>> {
             let path = entry?.path();
             if path.extension().is_some_and(|extension| extension == "go") && path.is_file() {
                 let name = path.strip_prefix(root)?.to_string_lossy().into_owned();
-                let recipe = Recipe::read(&String::from_utf8_lossy(&fs::read(&path)?), action).context(name.clone())?;
-                tests.extend(recipe.map(|recipe| Test { name, recipe }));
+                let source = String::from_utf8_lossy(&fs::read(&path)?).into_owned();
+                for (action, check) in ACTIONS.into_iter().filter(|(action, _)| only.is_none_or(|only| only == *action))
+                {
+                    let recipe = Recipe::read(&source, action).context(name.clone())?;
+                    tests.extend(recipe.map(|recipe| Test { name: name.clone(), recipe, check }));
+                }
             }
         }
     }

@@ -14,6 +14,8 @@ pub struct Recipe {
     /// In seconds.
     pub timeout: Option<u32>,
     pub godebug: String,
+    /// Such as `1.21`.
+    pub go_version: Option<String>,
     pub exclusion: Option<Exclusion>,
 }
 
@@ -49,6 +51,10 @@ impl Recipe {
             match flag {
                 "-t" => recipe.timeout = Some(words.next().unwrap_or_default().parse().context("-t needs seconds")?),
                 "-godebug" => recipe.godebug = words.next().context("-godebug needs a value")?.into(),
+                "-gomodversion" => recipe.go_version = words.next().map(|version| version.trim_matches('"').into()),
+                _ if flag.starts_with("-lang=go") => {
+                    recipe.go_version = flag.strip_prefix("-lang=go").map(String::from)
+                }
                 _ => has_flags = true,
             }
         }
@@ -90,6 +96,7 @@ mod tests {
             args: vec!["one".into(), "two.go".into()],
             timeout: Some(7),
             godebug: "a=1".into(),
+            go_version: None,
             exclusion: None,
         };
         assert_eq!(read("//go:build linux\n\n// run -t 7 -godebug a=1 more.go one two.go\npackage main"), Some(want));
