@@ -182,6 +182,19 @@ impl Package {
         self.name == name!("main") && matches!(self.role, Role::Plain | Role::TestMain)
     }
 
+    /// The last element of its path that is no major version, or the stem of the first file named on the command line.
+    pub fn executable_name(&self) -> &'static str {
+        let first_file = self.files.first().filter(|_| self.path.as_str() == crate::COMMAND_LINE_PACKAGE);
+        let path = first_file.and_then(|file| file.source.path.as_str().strip_suffix(".go"));
+        let is_version = |element: &str| {
+            let digits = element.strip_prefix('v').filter(|digits| !digits.starts_with('0') && *digits != "1");
+            digits.is_some_and(|digits| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()))
+        };
+        let mut elements = path.unwrap_or(self.path.as_str()).rsplit('/');
+        let last = elements.next().unwrap_or_default();
+        elements.next().filter(|_| path.is_none() && is_version(last)).unwrap_or(last)
+    }
+
     /// The profile that `-pgo=auto` would build it with.
     pub(crate) fn profile(&self) -> Option<String> {
         self.is_program().then(|| join(&self.dir, "default.pgo")).filter(|file| Path::new(file).exists())
