@@ -91,7 +91,10 @@ pub fn run(config: &Config, patterns: &[String], options: &Options, out: &mut dy
         return Ok(Outcome { warnings, errors });
     }
     let named = named_packages(&program, options)?;
-    let listed = if options.deps { program.reached(&named) } else { named.clone() };
+    let all = program.reached(&named);
+    let listed = if options.deps { &all } else { &named };
+    // `go` reports the errors of dependencies whenever there could be variants among them.
+    let errors = errors_of(if options.test || config.pgo && named.len() > 1 { &all } else { listed });
     let view = View::new(&config, options, &program, patterns, &named);
     let describe = |&index: &usize| {
         let mut text = match (&template, &options.format) {
@@ -108,7 +111,7 @@ pub fn run(config: &Config, patterns: &[String], options: &Options, out: &mut dy
     let texts = texts.into_iter().collect::<Result<Vec<_>, _>>().map_err(unsupported)?;
     match out.write_all(texts.concat().as_bytes()).and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::Fatal(format!("writing the list: {cause}"))),
-        _ => Ok(Outcome { warnings, errors: errors_of(&listed) }),
+        _ => Ok(Outcome { warnings, errors }),
     }
 }
 

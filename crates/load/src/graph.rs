@@ -149,7 +149,10 @@ impl Graph<'_> {
             } else if root.optional && matches!(self.node(path).fault, Some(Fault::Empty(_))) {
                 self.note_cgo(path);
             } else {
-                matched.push(self.visit(path, None));
+                let index = self.visit(path, None);
+                // Vendored programs are not among Go's commands.
+                let is_vendored = root.pattern == "cmd" && path.as_str().starts_with("cmd/vendor/");
+                matched.extend((!is_vendored || !self.packages[index].is_program()).then_some(index));
             }
         }
         if group[0].all {
