@@ -1,6 +1,6 @@
 //! `gallop build` and `gallop install`: which executables to write, and where.
 
-use crate::builder::{Loaded, default_name, names_dir};
+use crate::builder::{Loaded, names_dir};
 use crate::flags::{self, BUILD, COMPILE, Flags, OUTPUT};
 use crate::options::{Options, is_versioned};
 use crate::report::Failure;
@@ -18,10 +18,10 @@ pub fn build(settings: &Settings, args: &[OsString]) -> Result<(), Failure> {
     loaded.refuse_load_errors()?;
     let roots = &loaded.program.roots[..];
     let outputs = match (flags.text("o"), roots) {
-        (None, [_]) => mains_in(&loaded, &patterns, Path::new("")),
+        (None, [_]) => mains_in(&loaded, Path::new("")),
         (None | Some("/dev/null"), _) => Vec::new(),
         (Some(dir), _) if names_dir(dir) => {
-            let outputs = mains_in(&loaded, &patterns, Path::new(dir));
+            let outputs = mains_in(&loaded, Path::new(dir));
             if outputs.is_empty() {
                 return Err(Failure::Message("no main packages to build".into()));
             }
@@ -45,13 +45,13 @@ pub fn install(settings: &Settings, args: &[OsString]) -> Result<(), Failure> {
     let options = Options::new(settings, &flags, patterns.iter().any(|pattern| is_versioned(pattern)))?;
     let loaded = Loaded::new(settings, &flags, options, &patterns)?;
     loaded.refuse_load_errors()?;
-    let outputs = mains_in(&loaded, &patterns, &settings.bin_dir()?);
+    let outputs = mains_in(&loaded, &settings.bin_dir()?);
     if outputs.iter().any(|&(main, _)| loaded.program.packages[main].in_goroot) {
         return Err(Failure::HandOver("Go's own commands are installed into GOROOT".into()));
     }
     write(&loaded, &loaded.program.roots, &outputs)?;
     if let ([], [(main, installed)]) = (&patterns[..], &outputs[..]) {
-        remove_stale(default_name(&patterns, &loaded.program.packages[*main]), installed);
+        remove_stale(loaded.program.packages[*main].executable_name(), installed);
     }
     Ok(())
 }
@@ -64,10 +64,10 @@ fn remove_stale(name: &str, installed: &Path) {
     }
 }
 
-fn mains_in(loaded: &Loaded, patterns: &[String], dir: &Path) -> Outputs {
+fn mains_in(loaded: &Loaded, dir: &Path) -> Outputs {
     let roots = loaded.program.roots.iter().map(|&root| (root, &loaded.program.packages[root]));
     let mains = roots.filter(|(_, package)| package.is_program());
-    mains.map(|(root, package)| (root, dir.join(default_name(patterns, package)))).collect()
+    mains.map(|(root, package)| (root, dir.join(package.executable_name()))).collect()
 }
 
 /// Checks `roots`, and writes those of `outputs` that have no errors.

@@ -10,14 +10,20 @@ use crate::report::{self, Failure};
 use crate::settings::Settings;
 use gallop_base::{leak, timing};
 use gallop_build::{Cache, Key, Link, PackageErrors, Session};
-use gallop_load::{COMMAND_LINE_PACKAGE, EmbedConfig, Package, Program};
+use gallop_load::{EmbedConfig, Program};
 use rayon::ThreadPool;
 use std::io::Read;
 use std::path::Path;
 use std::time::Instant;
 
+/// `-p` may be far above the number of cores, to run tests that mostly wait.
+const MAX_THREADS: usize = 256;
+
 pub fn thread_pool(threads: usize) -> Result<&'static ThreadPool, String> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(gallop_build::STACK_SIZE).build();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads.min(MAX_THREADS))
+        .stack_size(gallop_build::STACK_SIZE)
+        .build();
     Ok(leak(pool.map_err(|error| format!("cannot start threads: {error}"))?))
 }
 
@@ -168,18 +174,4 @@ fn prepare(path: &Path) -> Result<(), String> {
 /// Whether `-o` names a directory to write into.
 pub fn names_dir(output: &str) -> bool {
     output.ends_with('/') || Path::new(output).is_dir()
-}
-
-/// The name of the first file, or the last element of the import path that is not a major version.
-pub fn default_name<'a>(patterns: &'a [String], package: &Package) -> &'a str {
-    if package.path.as_str() == COMMAND_LINE_PACKAGE {
-        let file = patterns[0].rsplit('/').next().unwrap_or_default();
-        return file.strip_suffix(".go").unwrap_or(file);
-    }
-    let is_major = |element: &str| {
-        element.strip_prefix('v').is_some_and(|number| number.parse().is_ok_and(|major: u32| major > 1))
-    };
-    let mut elements = package.path.as_str().rsplit('/');
-    let last = elements.next().unwrap_or_default();
-    elements.next().filter(|_| is_major(last)).unwrap_or(last)
 }

@@ -85,7 +85,7 @@ pub fn clean(settings: &Settings, args: &[OsString]) -> Result<(), Failure> {
     let dry_run = others.iter().any(|arg| matches!(flags::split(arg), Some(("n", _))));
     let result = match settings.cache()? {
         Some(cache) if !dry_run && flags.on("cache") => cache.clear(),
-        Some(cache) if !dry_run && flags.on("testcache") => gallop_gotest::Results::expire(&cache).map(drop),
+        Some(cache) if !dry_run && flags.on("testcache") => gallop_gotest::Results::expire(&cache),
         _ => Ok(()),
     };
     result.map_err(|error| format!("cannot clean {}: {error}", settings.get("GALLOP_CACHE")))?;

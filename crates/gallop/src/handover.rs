@@ -3,7 +3,7 @@
 
 use crate::report::{self, Failure};
 use crate::settings::Settings;
-use gallop_load::{Goroot, ModuleConfig, find_go_mod, find_go_work, toolchain};
+use gallop_load::{GoVersion, Goroot, ModuleConfig, find_go_mod, find_go_work, toolchain};
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -71,7 +71,7 @@ fn other_toolchain(settings: &Settings, modules: &ModuleConfig, local: &str) -> 
     }
     mode.filter(|_| !modules.versioned)?;
     let wanted = toolchain(modules, &settings.dir).filter(|wanted| wanted.toolchain.as_deref() != Some("default"))?;
-    let version = |name: &str| name.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse).collect::<Vec<u32>>();
+    let version = |name: &str| GoVersion::parse(name.strip_prefix("go")?.split('-').next()?);
     let mut names = wanted.toolchain.into_iter().chain(wanted.go.map(|go| format!("go{go}")));
     let newer = names.find(|name| version(name) > version(local))?;
     Some(format!("{} asks for {newer}, and GOROOT holds {local}", wanted.file))

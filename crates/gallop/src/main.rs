@@ -8,6 +8,7 @@ mod builder;
 mod env;
 mod flags;
 mod handover;
+mod list;
 mod log;
 mod options;
 mod progress;
@@ -45,6 +46,7 @@ fn dispatch(typed: &[OsString]) -> Result<(), Failure> {
         "install" => build::install(&settings, args),
         "run" => run::run(&settings, args),
         "test" => test::test(&settings, args),
+        "list" => list::list(&settings, args),
         "env" => env::env(&settings, args),
         "version" => env::version(&settings, args),
         "clean" => env::clean(&settings, args),

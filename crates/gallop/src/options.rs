@@ -54,7 +54,7 @@ impl Options {
             list => list.split(',').filter(|tag| !tag.is_empty()).map(str::to_owned).collect(),
         };
         if tags.iter().any(|tag| tag.contains(',')) {
-            return Err(Failure::Message("-tags space-separated list contains comma".into()));
+            return Err(Failure::Usage("-tags space-separated list contains comma".into()));
         }
         let build_vcs = match flags.text("buildvcs").filter(|value| *value != "auto") {
             Some(value) => Some(flags::boolean(value).ok_or(invalid(

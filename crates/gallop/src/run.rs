@@ -1,6 +1,6 @@
 //! `gallop run`.
 
-use crate::builder::{Loaded, default_name};
+use crate::builder::Loaded;
 use crate::flags::{self, BUILD, COMPILE, EXEC, Flags};
 use crate::options::{Options, is_versioned};
 use crate::report::{self, Failure};
@@ -26,7 +26,7 @@ pub fn run(settings: &Settings, args: &[OsString]) -> Result<(), Failure> {
 
     let mut builder = loaded.check();
     let dir = settings.temp_dir()?;
-    let executable = dir.path().join(default_name(&patterns, package));
+    let executable = dir.path().join(package.executable_name());
     let written = builder.failed(root).is_none() && builder.write(root, &link, &executable);
     builder.finish();
     if !written {

@@ -46,14 +46,13 @@ impl Results {
                 hasher.add(arg.as_bytes());
             }
         }
-        hasher.add(cache.get(epoch_key()).or_else(|| Results::expire(&cache).ok())?);
+        hasher.add(cache.get(epoch_key()).unwrap_or_default());
         Some(Results { cache, hasher })
     }
 
-    /// Puts all results out of reach by starting a new epoch, which it returns.
-    pub fn expire(cache: &Cache) -> io::Result<Vec<u8>> {
-        let epoch = format!("{:?}", SystemTime::now()).into_bytes();
-        cache.put(epoch_key(), &epoch).map(|()| epoch)
+    /// Puts all results out of reach by starting a new epoch.
+    pub fn expire(cache: &Cache) -> io::Result<()> {
+        cache.put(epoch_key(), format!("{:?}", SystemTime::now()).as_bytes())
     }
 
     /// `binary` stands for all of the binary's inputs. It runs in `dir`, and only files below `root` count.

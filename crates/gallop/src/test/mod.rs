@@ -2,7 +2,7 @@
 
 mod args;
 
-use crate::builder::{Builder, Loaded, default_name, names_dir};
+use crate::builder::{Builder, Loaded, names_dir};
 use crate::options::Options;
 use crate::report::{self, Failure};
 use crate::run::outlive_interrupts;
@@ -87,7 +87,7 @@ fn plan(loaded: &Loaded, args: &TestArgs) -> Result<Vec<Plan>, Failure> {
     for test in tests {
         let package = &loaded.program.packages[test.package];
         let from_files = package.path.as_str() == COMMAND_LINE_PACKAGE;
-        let name = format!("{}.test", if from_files { package.name.as_str() } else { default_name(&[], package) });
+        let name = format!("{}.test", if from_files { package.name.as_str() } else { package.executable_name() });
         let kept = match output {
             None => args.keeps_binary().then(|| name.clone().into()),
             Some("/dev/null") => None,

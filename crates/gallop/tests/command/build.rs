@@ -81,13 +81,20 @@ fn mistakes_are_refused_alike() {
     let files = [("lib/lib.go", "package lib\n"), ("b/main.go", MAIN.1), ("lib/a_test.go", "package lib\n")];
     let project = Project::new(&[&[MOD, MAIN][..], &files].concat());
     let lines = ["run", "run ./lib", "run ./...", "run lib/a_test.go", "build -o out ./...", "build -o out/ ./lib"];
-    for line in lines.into_iter().chain(["build -mod=odd", "build -p 0", "build ./none", "build -tags 'a b,c'"]) {
+    for line in lines.into_iter().chain(["build -mod=odd", "build -p 0", "build ./none"]) {
         assert_eq!(project.same(&[], line).status, 1, "{line}");
     }
     assert_eq!(project.same(&[("GOFLAGS", "word")], "build").status, 1);
-    for line in
-        ["build -odd", "build -o", "build -a=2", "build -p x", "build -ldflags s", "build -a -C lib", "run -o x ."]
-    {
+    for line in [
+        "build -odd",
+        "build -tags 'a b,c'",
+        "build -o",
+        "build -a=2",
+        "build -p x",
+        "build -ldflags s",
+        "build -a -C lib",
+        "run -o x .",
+    ] {
         let [theirs, ours] = [project.go(&[], line), project.gallop(&[], line)];
         assert_eq!([theirs.status, ours.status], [2, 2], "{line}");
     }

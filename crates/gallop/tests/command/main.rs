@@ -4,6 +4,7 @@
 
 mod build;
 mod handover;
+mod list;
 mod settings;
 #[path = "../support/mod.rs"]
 mod support;
@@ -41,7 +42,7 @@ fn words(line: &str) -> Vec<&str> {
 /// Runs a command, and blanks out times and the name of the tool.
 fn outcome(command: &mut Command) -> Outcome {
     let output = command.output().unwrap();
-    let times = Regex::new(r#"\b\d+\.\d+s\b|"Time":"[^"]*",|"Elapsed":[\d.]+|[\d.]+ ns/op"#).unwrap();
+    let times = Regex::new(r#"\d+\.\d+s\b|"Time":"[^"]*",|"Elapsed":[\d.]+|[\d.]+ ns/op"#).unwrap();
     let tool = Regex::new(r"(?m)^(go|gallop):? ").unwrap();
     let clean = |bytes| tool.replace_all(&times.replace_all(&text(bytes), "_"), "").into_owned();
     Outcome { status: output.status.code().unwrap(), stdout: clean(&output.stdout), stderr: clean(&output.stderr) }
