@@ -8,7 +8,7 @@ use std::process::{Command, Output};
 use support::{Project, text};
 
 /// What every case finds in its directory. Each file holds its own name; `->` makes a symbolic link.
-const TREE: &str = "a.txt|b.txt|.top|_under|c d.txt|日本.txt|[x].txt|q+(1)~1.md|s/x|s/.h|s/_u|s/_d/y|s/.d/y|s/.git/c|\
+const TREE: &str = "a.txt|b.txt|.top|_under|c d.txt|日本.txt|x[1].txt|[x]|q+(1)~1.md|s/x|s/.h|s/_u|s/_d/y|s/.d/y|s/.git/c|\
     s/.hg|s/m/go.mod|s/m/z|s/t/w|s/t/code.go|s/aux/n|s/testdata/t|s/vendor/v/v|s/link->../a.txt|s/dirlink->t|s/.b:d|\
     s-u/v|s.v/v|hidden/.h|odd/a:b|odd/ok|dot/end.|dev/Com1.txt|dev/com0|mark/e\u{301}|vowel/\u{915}\u{93e}|emoji/😀|\
     case/a|case/A|link->a.txt|dirlink->s|dangling->gone|links/l->../a.txt|+plus|_cgo_x|all:x|.svn/x";
@@ -45,7 +45,7 @@ const ACCEPTED: &[&str] = &[
     "?.txt",
     "[a-b].txt",
     "[^a].t?t",
-    r"\[x].txt",
+    r"x\[1].txt",
     r"\a.txt",
     "\"c d.txt\"",
     "`c d.txt`  \"\\x61.txt\"",
@@ -63,7 +63,7 @@ const ACCEPTED: &[&str] = &[
     "s/t/*",
     "s/[_x]*",
     "s*/v",
-    "*/t/w",
+    "s*/t/w",
     "s s-u s.v",
     "s/t s/t/w",
     "s/testdata s/vendor",
@@ -144,6 +144,8 @@ const BAD_PATTERNS: &[&str] = &[
     "emoji/*",
     "case",
     "+plus",
+    r"\[x]",
+    "*/t/w",
     "_cgo_x",
     "link",
     "dangling",
@@ -296,7 +298,10 @@ fn misuses_are_refused_in_the_same_words() {
 fn an_old_language_version_cannot_embed() {
     let project = module(&["a.txt"]);
     write(&project, "go.mod", "module m\ngo 1.15\n");
-    assert!(same_lines(both(&project, &["build", "./c0"], ""), false)[1].contains("requires go1.16"));
+    for output in both(&project, &["build", "./c0"], "") {
+        let errors = text(&output.stderr);
+        assert!(errors.starts_with("# m/c0\nc0/p.go:4:") && errors.contains("go:embed requires go1.16"), "{errors}");
+    }
 }
 
 #[test]

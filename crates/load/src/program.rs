@@ -237,7 +237,11 @@ impl Program {
             return Ok(());
         }
         // A syntax error may be the cause of a wrong import.
-        let causes = self.packages.iter().flat_map(|package| package.syntax_errors.clone());
+        let causes = self
+            .packages
+            .iter()
+            .flat_map(|package| package.syntax_errors.clone())
+            .filter(gallop_go_syntax::stops_checking);
         Err(Error::Diagnostics(
             causes.chain(errors.iter().map(|error| crate::error(error.render(&self.dir)))).collect(),
         ))
