@@ -94,7 +94,9 @@ impl<'a> Compilation<'a> {
 
     fn lower(&self, sym: Sym) -> Definition {
         let definition = self.cx.define(sym);
-        let referrer = matches!(definition.validity, Validity::Unknown).then(|| self.referrer(sym)).flatten();
+        // A function may be named only through its closure record, which is not stored.
+        let find = || self.referrer(sym).or_else(|| self.referrer(self.cx.func_value(sym)));
+        let referrer = matches!(definition.validity, Validity::Unknown).then(find).flatten();
         referrer.map_or(definition, |referrer| {
             self.lower(referrer);
             self.cx.define(sym)

@@ -77,7 +77,8 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// Checks all the packages.
     pub fn new(goroot: &'a Goroot, program: &'a Program, mut options: Options) -> Session<'a> {
-        let store = leak(Store::new(options.cache.take(), options.rebuild, program.packages.len()));
+        let store =
+            leak(Store::new(options.cache.take(), options.rebuild, program.packages.len(), runtime_index(program)));
         let mut session = Session { goroot, program, options, store, units: Memo::new(), outcomes: Vec::new() };
         session.outcomes = check::check(&session);
         if compiles_all() {
@@ -201,7 +202,7 @@ fn compiles_all() -> bool {
 
 /// The runtime that is not built for a test.
 fn runtime_index(program: &Program) -> usize {
-    program.packages.iter().position(|package| package.path == name!("runtime")).expect("the runtime is always loaded")
+    program.packages.iter().position(|package| package.id == name!("runtime")).expect("the runtime is always loaded")
 }
 
 /// The packages of one program, each after those that it imports.

@@ -40,7 +40,7 @@ pub struct Store {
     entries: Vec<Entry>,
     indices: Memo<&'static Package, usize>,
     /// Holds the definitions that name no package.
-    runtime: OnceLock<usize>,
+    runtime: usize,
     notes: Memo<Key, &'static [u8]>,
     written: Mutex<Instant>,
 }
@@ -55,14 +55,14 @@ impl Definitions {
 }
 
 impl Store {
-    pub fn new(cache: Option<Cache>, rebuild: bool, packages: usize) -> Store {
+    pub fn new(cache: Option<Cache>, rebuild: bool, packages: usize, runtime: usize) -> Store {
         let entries = (0..packages).map(|_| Entry::default()).collect();
         Store {
             cache,
             rebuild,
             entries,
             indices: Memo::new(),
-            runtime: OnceLock::new(),
+            runtime,
             notes: Memo::new(),
             written: Instant::now().into(),
         }
@@ -84,9 +84,6 @@ impl Store {
 
     pub fn bind(&self, index: usize, package: &'static Package) {
         self.indices.insert(package, index);
-        if package.path == gallop_base::name!("runtime") {
-            self.runtime.get_or_init(|| index);
-        }
     }
 
     pub fn key(&self, index: usize) -> Key {
@@ -110,9 +107,7 @@ impl Store {
         let mut indices: SmallVec<[usize; 2]> =
             origins.0.iter().filter_map(|package| self.indices.get(package)).collect();
         indices.sort_unstable();
-        let keeper = indices
-            .pop()
-            .unwrap_or_else(|| *self.runtime.get().expect("the runtime is checked before any code is made"));
+        let keeper = indices.pop().unwrap_or(self.runtime);
         (keeper, indices.into_iter().map(|index| self.key(index)).collect())
     }
 

@@ -88,6 +88,8 @@ type Key struct {
 
 var First = base.Make(1)
 
+var Fresh = func() any { return new([77]*Key) }
+
 func Work(n int) int {
 	item := base.Item{Count: base.Small(n)}
 	return base.Large(&item) + base.Limit + base.Mode + «importer body»
@@ -113,7 +115,7 @@ var kept []any
 func main() {
 	keys := make([]mid.Key, 3)
 	slices.SortFunc(keys, func(a, b mid.Key) int { return a.Count - b.Count })
-	kept = append(kept, base.Best(keys), base.Best([]local{{}}), &keys[0], map[mid.Key]local{})
+	kept = append(kept, base.Best(keys), base.Best([]local{{}}), &keys[0], map[mid.Key]local{}, mid.Fresh(), keys[0].Weight)
 	entries, _ := base.Data.ReadDir("data")
 	total := mid.Work(len(entries)) + mid.First.Count + base.Sum() + base.Loops()
 	«main body»
@@ -328,6 +330,18 @@ fn after_damage() {
         }
         fixture.assert_fresh("damage");
         fixture.edit();
+    }
+}
+
+#[test]
+fn after_losing_any_one_entry() {
+    let fixture = Fixture::new();
+    let whole = fixture.build("cache").0;
+    for entry in fixture.entries() {
+        let kept = fs::read(&entry).unwrap();
+        fs::remove_file(&entry).unwrap();
+        assert!(fixture.build("cache").0 == whole);
+        fs::write(entry, kept).unwrap();
     }
 }
 

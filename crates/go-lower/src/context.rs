@@ -194,7 +194,7 @@ impl Context {
         Sym::new(self.callee(unit).name(), Class::Internal)
     }
 
-    pub(crate) fn func_value(&self, code: Sym) -> Sym {
+    pub fn func_value(&self, code: Sym) -> Sym {
         Sym::plain(&(code.name().as_str().to_owned() + FUNC_VALUE))
     }
 
