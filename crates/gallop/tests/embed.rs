@@ -2,6 +2,7 @@
 
 mod support;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::{Command, Output};
@@ -286,12 +287,15 @@ fn bad_patterns_are_refused_in_the_same_words() {
 }
 
 #[test]
-fn misuses_are_refused_in_the_same_words() {
+fn misuses_are_refused_at_the_same_line() {
     let project = module(MISUSES);
     let packages = Vec::from_iter((0..MISUSES.len()).map(|number| format!("./c{number}")));
     let args = Vec::from_iter(["build"].into_iter().chain(packages.iter().map(String::as_str)));
-    let lines = same_lines(both(&project, &args, ""), false);
-    assert_eq!(lines.iter().filter(|line| line.starts_with("# m/c")).count(), MISUSES.len());
+    let [found, expected] = both(&project, &args, "").map(|output| {
+        let errors = text(&output.stderr);
+        BTreeSet::from_iter(errors.lines().filter_map(|line| Some(line.split_once(": ")?.0.to_owned())))
+    });
+    assert_eq!((&found, found.len()), (&expected, MISUSES.len()));
 }
 
 #[test]

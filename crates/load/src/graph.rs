@@ -55,7 +55,11 @@ pub fn load<'a>(resolver: &'a Resolver<'a>, roots: Vec<Root>, mut warnings: Vec<
     for group in roots.chunk_by(|a, b| a.pattern == b.pattern && (a.optional || a.all)) {
         let matched = graph.roots(group);
         let warning = format!("{:?} matched no packages", group[0].pattern);
-        if matched.is_empty() && !warnings.contains(&warning) {
+        let mut has_tests = |root: &Root| {
+            root.error.is_none()
+                && matches!(graph.node(root.location.path).fault, Some(Fault::Empty { has_tests: true, .. }))
+        };
+        if matched.is_empty() && !group.iter().any(&mut has_tests) && !warnings.contains(&warning) {
             warnings.push(warning);
         }
         for index in matched {
@@ -146,7 +150,7 @@ impl Graph<'_> {
             let path = root.location.path;
             if let Some(message) = &root.error {
                 matched.push(self.missing(path, message, None));
-            } else if root.optional && matches!(self.node(path).fault, Some(Fault::Empty(_))) {
+            } else if root.optional && matches!(self.node(path).fault, Some(Fault::Empty { .. })) {
                 self.note_cgo(path);
             } else {
                 let index = self.visit(path, None);
@@ -217,7 +221,10 @@ impl Graph<'_> {
         node.package.unbuilt = package.unbuilt.clone();
         let input_error = node.input_error.take();
         let (own_error, importer_error) = match &node.fault {
-            Some(Fault::Empty(message)) => (Some(crate::error(message.clone())), None),
+            Some(Fault::Empty { message, has_tests: true }) if pos.is_none() => {
+                (None, Some(format!("{path}: {message}")))
+            }
+            Some(Fault::Empty { message, .. }) => (Some(crate::error(message.clone())), None),
             Some(Fault::Syntax(error)) => (Some(error.clone()), None),
             Some(Fault::Other(message)) => (input_error, Some(message.clone())),
             None => (input_error, None),

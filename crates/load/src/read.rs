@@ -17,8 +17,11 @@ use std::{fs, io};
 
 /// What is wrong with a package's directory.
 pub enum Fault {
-    /// It has no Go file for this build.
-    Empty(String),
+    /// It has no Go file for this build. `has_tests` tells of test files that were not read.
+    Empty {
+        message: String,
+        has_tests: bool,
+    },
     /// In the package clause or the imports of a file.
     Syntax(Diagnostic),
     Other(String),
@@ -125,14 +128,14 @@ pub fn package(location: &Location, config: &Config, with_tests: bool) -> Read {
         }
     }
     if read.package.files.is_empty() && read.unbuilt.tests.iter().all(|tests| tests.files.is_empty()) {
-        let why = if !with_tests && names.iter().any(|name| name.ends_with("_test.go")) {
-            "no non-test"
-        } else if names.iter().any(|name| name.ends_with(".go")) {
-            "build constraints exclude all"
-        } else {
-            "no"
+        let go_files = || names.iter().filter(|name| name.ends_with(".go"));
+        let why = match go_files().next() {
+            None => "no",
+            Some(_) if !with_tests && go_files().all(|name| name.ends_with("_test.go")) => "no non-test",
+            Some(_) => "build constraints exclude all",
         };
-        read.fault.get_or_insert(Fault::Empty(format!("{why} Go files in {dir}")));
+        let has_tests = !with_tests && go_files().any(|name| name.ends_with("_test.go"));
+        read.fault.get_or_insert(Fault::Empty { message: format!("{why} Go files in {dir}"), has_tests });
     }
     Read { names, ..read }
 }
