@@ -145,7 +145,10 @@ fn in_folders(resolver: &Resolver, pattern: &str) -> Result<Vec<String>, String>
         };
         let outside =
             |_| format!("directory prefix {} does not contain {scope} selected dependencies", short(cwd, &top));
-        resolver.path_of(&top).map_err(outside)?;
+        resolver.path_of(root.as_ref().unwrap_or(&top)).map_err(outside)?;
+        let roots = Vec::from_iter(resolver.modules.mains().map(|main| main.dir.as_str()));
+        let plural = if roots.len() > 1 { "s" } else { "" };
+        return Err(format!("directory {top} is outside module root{plural} ({})", roots.join(", ")));
     }
     fs::metadata(&top)
         .map_err(|_| format!("lstat {}: no such file or directory", &pattern[..pattern.len() - rest.len()]))?;
@@ -154,7 +157,7 @@ fn in_folders(resolver: &Resolver, pattern: &str) -> Result<Vec<String>, String>
         ..main.unwrap_or(Tree { prefix: String::new(), dir: top.clone(), ignored: &[] })
     };
     let from = below(&top, &tree.dir).unwrap_or_default();
-    let walk = Walk { tree: &tree, vendor: rest.split('/').any(|element| element == "vendor"), start: "" };
+    let walk = Walk { tree: &tree, vendor: join(from, rest).split('/').any(|element| element == "vendor"), start: "" };
     let named = pattern[..pattern.len() - rest.len()].trim_end_matches('/').rsplit('/').next().unwrap_or_default();
     let found = if !matches!(named, "." | "..") && is_hidden(named) { Vec::new() } else { walk.packages(from) };
     let matching =

@@ -86,14 +86,21 @@ pub struct Resolver<'a> {
     cmd: OnceLock<Option<Vendor>>,
 }
 
-fn check_import_path(path: &str) -> Result<(), String> {
+/// What the language allows in an import.
+fn check_literal(path: &str) -> Result<(), String> {
     let forbidden = |c: char| c.is_control() || c.is_whitespace() || "!\"#$%&'()*,:;<=>?[\\]^`{|}\u{fffd}".contains(c);
     if path.is_empty() {
         Err("invalid import path (empty string)".into())
     } else if let Some(c) = path.chars().find(|&c| forbidden(c)) {
         let shown = if c.is_control() { String::new() } else { format!(" '{c}'") };
         Err(format!("invalid import path (invalid character U+{:04X}{shown})", u32::from(c)))
-    } else if path.contains('@') {
+    } else {
+        Ok(())
+    }
+}
+
+fn check_import_path(path: &str) -> Result<(), String> {
+    if path.contains('@') {
         Err("can only use path@version syntax with 'go get' and 'go install' in module-aware mode".into())
     } else if is_relative(path) {
         Err(format!("{path:?} is relative, but relative import paths are not supported in module mode"))
@@ -170,6 +177,7 @@ impl<'a> Resolver<'a> {
 
     /// The package that `path` means in `importer`, or on the command line.
     pub fn import(&self, path: &str, importer: Option<&Location>) -> Result<Location, String> {
+        importer.map_or(Ok(()), |_| check_literal(path))?;
         if let Some(importer) = importer.and_then(|importer| below(&importer.dir, &self.source_root)) {
             check_import_path(path)?;
             let vendor = if below(importer, "cmd").is_some() { "cmd/vendor" } else { "vendor" };

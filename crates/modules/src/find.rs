@@ -88,7 +88,7 @@ impl Modules {
     /// Refuses a package of the standard library that a main module has too.
     pub fn check_standard(&self, path: &str, dir: &str) -> Result<(), Missing> {
         let Some(own) = self.in_mains(path).next() else { return Ok(()) };
-        Err(ambiguous(path, &[Found { module: None, dir: dir.to_owned() }, own], true))
+        Err(ambiguous(path, &[own, Found { module: None, dir: dir.to_owned() }], true))
     }
 
     fn in_mains(&self, path: &str) -> impl Iterator<Item = Found> {

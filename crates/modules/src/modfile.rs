@@ -65,7 +65,7 @@ impl ModFile {
         let mut file = ModFile::default();
         let mut errors = Vec::new();
         for directive in directives(&text).map_err(|error| format!("{name}:{error}"))? {
-            let Directive { verb, line, block, .. } = directive;
+            let Directive { verb, block, .. } = directive;
             let known = match verb {
                 "go" => block.is_none(),
                 "module" | "require" | "ignore" => kind != Kind::Work,
@@ -82,7 +82,7 @@ impl ModFile {
                 }
                 _ if kind == Kind::Dependency => {}
                 Some(start) => errors.push(format!("{name}:{start}: unknown block type: {verb}")),
-                None => errors.push(format!("{name}:{line}: unknown directive: {verb}")),
+                None => errors.push(format!("{name}:{}", directive.error(&format!("unknown directive: {verb}")))),
             }
         }
         errors.dedup();

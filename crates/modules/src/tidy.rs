@@ -4,6 +4,7 @@
 use crate::modfile::{Id, ModFile};
 use crate::version::{GoVersion, compare};
 use crate::{Error, Mode, Module, Modules};
+use rustc_hash::FxHashMap;
 
 /// A package of a dependency that the main modules need, or that the command line names.
 pub struct Use<'a> {
@@ -22,12 +23,32 @@ impl Modules {
         };
         self.stopped()?;
         tidy?;
+        self.check_one_path_each()?;
         Ok(self.cache.save_sums()?)
     }
 
     /// The error that ends the command, of those met so far.
-    pub fn stopped(&self) -> Result<(), Error> {
+    fn stopped(&self) -> Result<(), Error> {
         self.stops.lock().iter().min().cloned().map_or(Ok(()), Err)
+    }
+
+    /// Refuses a replacement that would put the same code in a program under two paths.
+    fn check_one_path_each(&self) -> Result<(), String> {
+        let replaced = self.workspace.replacements.values().any(|(new, _)| !new.version.is_empty());
+        let mut required =
+            Vec::from_iter(self.roots.iter().filter(|_| replaced).map(|(path, version)| Id::new(path, version)));
+        required.sort_by(|a, b| a.path.cmp(&b.path));
+        let mut paths = FxHashMap::default();
+        for id in required.iter().filter(|id| !self.actual(id).version.is_empty()) {
+            if let Some(first) = paths.insert(self.actual(id), &id.path) {
+                return Err(format!(
+                    "{} used for two different module paths ({first} and {})",
+                    self.actual(id),
+                    id.path
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn check_tidy(&self, file: &ModFile, uses: &[Use]) -> Result<(), Error> {

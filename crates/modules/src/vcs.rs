@@ -5,11 +5,12 @@ use crate::paths::{below, join, prefixes};
 use crate::version::{Semver, compare, major_of};
 use crate::workspace::lookup;
 use crate::{Error, Module};
+use gallop_base::Memo;
 use std::path::Path;
 use std::process::Command;
 use std::{fs, io};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Stamp {
     /// `vcs`, `vcs.revision` and so on.
     pub settings: Vec<(&'static str, String)>,
@@ -19,7 +20,7 @@ pub struct Stamp {
 
 /// Describes the repository that holds the working directory `dir`, a main module and its package alike. `required`
 /// makes it an error if they are in different ones, or Git is not installed.
-pub fn stamp(dir: &str, module: &Module, package_dir: &str, required: bool) -> Result<Stamp, Error> {
+pub fn stamp(dir: &str, module: &'static Module, package_dir: &str, required: bool) -> Result<Stamp, Error> {
     let failed = |cause: String| {
         Error::Fatal(format!("error obtaining VCS status: {cause}\n\tUse -buildvcs=false to disable VCS stamping."))
     };
@@ -38,19 +39,31 @@ pub fn stamp(dir: &str, module: &Module, package_dir: &str, required: bool) -> R
             None => return Err(failed(format!("directory {other:?} is not using a known version control system"))),
         }
     }
-    let modified = match git(root, &["status", "--porcelain"]) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound && !required => return Ok(Stamp::default()),
-        status => !status.map_err(|error| failed(error.to_string()))?.is_empty(),
-    };
+    // Git is asked once for each main module of a load, however many programs it has.
+    static STAMPS: Memo<usize, Result<Stamp, String>> = Memo::new();
+    let read = || describe(root, module, required).map_err(|error| error.to_string());
+    STAMPS.get_or_insert_with(std::ptr::from_ref(module).addr(), read).map_err(failed)
+}
+
+fn describe(root: &str, module: &Module, required: bool) -> io::Result<Stamp> {
     let mut stamp = Stamp { settings: vec![("vcs", "git".into())], version: None };
-    // This fails if there is no commit yet.
-    let format =
-        ["-c", "log.showsignature=false", "log", "-1", "--format=%H %cd", "--date=format-local:%Y-%m-%dT%H:%M:%SZ"];
-    if let Some((revision, time)) = git(root, &format).unwrap_or_default().trim().split_once(' ') {
-        stamp.settings.extend([("vcs.revision", revision.to_owned()), ("vcs.time", time.to_owned())]);
-        stamp.version =
-            version(root, module, revision, time).map(|version| version + if modified { "+dirty" } else { "" });
-    }
+    let status = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let date = "--date=format-local:%Y-%m-%dT%H:%M:%SZ";
+            let commit = git(root, &["-c", "log.showsignature=false", "log", "-1", "--format=%H %cd", date]);
+            // There may be no commit yet.
+            if let Some((revision, time)) = commit.unwrap_or_default().trim().split_once(' ') {
+                stamp.settings.extend([("vcs.revision", revision.to_owned()), ("vcs.time", time.to_owned())]);
+                stamp.version = version(root, module, revision, time);
+            }
+        });
+        git(root, &["status", "--porcelain"])
+    });
+    let modified = match status {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !required => return Ok(Stamp::default()),
+        status => !status?.is_empty(),
+    };
+    stamp.version.iter_mut().filter(|_| modified).for_each(|version| version.push_str("+dirty"));
     stamp.settings.push(("vcs.modified", modified.to_string()));
     Ok(stamp)
 }

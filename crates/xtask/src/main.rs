@@ -3,8 +3,11 @@
 mod bench;
 mod demo;
 mod isolate;
+mod listing;
 mod process;
 mod programs;
+mod releases;
+mod server;
 mod site;
 mod subject;
 mod testdir;
@@ -21,7 +24,8 @@ usage: cargo xtask COMMAND [--gallop PATH] [OPTION..] [FILTER..]
       Runs the plain tests of $GOROOT/test that run, build or compile.
       --failed keeps to those that failed when last run.
   programs
-      Builds the example site, gofmt and the go command, and checks them against the real ones.
+      Builds the example site, gofmt and the go command, and checks them against the real ones. Builds esbuild,
+      NATS, Caddy and Prometheus as they are released, and puts them to work. Compares `list` with go's.
   bench [--runs N]
       Measures gallop beside go, and prints a Markdown table.
   demo

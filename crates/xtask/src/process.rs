@@ -31,7 +31,12 @@ pub fn command_line(command: &Command) -> String {
 fn with_timeout(command: &Command, seconds: u32) -> Command {
     let mut limited = Command::new("timeout");
     limited.arg("--kill-after=5").arg(seconds.to_string()).arg(command.get_program()).args(command.get_args());
-    limited.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => limited.env(name, value),
+            None => limited.env_remove(name),
+        };
+    }
     if let Some(dir) = command.get_current_dir() {
         limited.current_dir(dir);
     }
@@ -66,6 +71,13 @@ pub fn capture(command: &Command, seconds: u32) -> Result<Finished> {
 pub fn output(command: &Command, seconds: u32) -> Result<Output> {
     let mut limited = with_timeout(command, seconds);
     limited.output().with_context(|| cannot_run(&limited))
+}
+
+/// Runs a command that must succeed, and gives what it prints.
+pub fn stdout(command: &Command, seconds: u32) -> Result<String> {
+    let ran = output(command, seconds)?;
+    ensure!(ran.status.success(), "{}: {}: {}", command_line(command), ran.status, shorten(&ran.stderr));
+    Ok(String::from_utf8(ran.stdout)?)
 }
 
 /// Fails unless two runs printed the same and ended the same way.

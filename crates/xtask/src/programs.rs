@@ -3,7 +3,7 @@
 use crate::site::{Client, Response, Site};
 use crate::subject::Subject;
 use crate::tools::{self, Compiler, Tools};
-use crate::{Filter, isolate, process};
+use crate::{Filter, isolate, listing, process, releases};
 use anyhow::{Context, Result, bail, ensure};
 use pico_args::Arguments;
 use rayon::prelude::*;
@@ -17,12 +17,19 @@ use walkdir::WalkDir;
 /// Is given an empty folder, and returns what it measured.
 type Check = fn(&Tools, &Path) -> Result<String>;
 
-const CHECKS: [(&str, Check); 5] = [
+const CHECKS: [(&str, Check); 12] = [
     ("site", site_under_load),
     ("gofmt", gofmt_matches),
     ("go-list", go_lists_std),
     ("same-bytes", same_bytes),
     ("bare-goroot", bare_goroot),
+    ("list-std", listing::std),
+    ("list-cmd", listing::cmd),
+    ("pinned-list", listing::pinned),
+    ("pinned-esbuild", releases::esbuild),
+    ("pinned-nats", releases::nats),
+    ("pinned-caddy", releases::caddy),
+    ("pinned-prometheus", releases::prometheus),
 ];
 
 const REQUESTS: usize = 100_000;
@@ -45,7 +52,12 @@ const ROUTES: [(&str, &str); 10] = [
 pub fn main(mut args: Arguments) -> Result<bool> {
     let tools = Tools::find(&mut args)?;
     let checks = Filter::from_rest(args)?.select(CHECKS, |check| check.0)?;
-    isolate::after(|| tools.build_gallop())?;
+    isolate::after(|| {
+        if checks.iter().any(|check| check.0.starts_with("pinned-")) {
+            Subject::PINNED.iter().try_for_each(|subject| subject.download(&tools))?;
+        }
+        tools.build_gallop()
+    })?;
     let mut passed = 0;
     for (name, check) in &checks {
         match check(&tools, tools::scratch_dir()?.path()) {

@@ -1,80 +1,37 @@
 //! Starts the example site on a free loopback port, and speaks just enough HTTP/1.1 to it.
 
-use crate::process;
+use crate::server::{PATIENCE, Server};
 use anyhow::{Context, Result, bail, ensure};
-use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
-use std::process::{Child, Command};
-use std::thread;
-use std::time::{Duration, Instant};
-use tempfile::NamedTempFile;
-
-const PATIENCE: Duration = Duration::from_secs(30);
+use std::process::Command;
 
 /// A running site, which is killed if it is dropped.
 pub struct Site {
-    child: Child,
-    log: NamedTempFile,
+    server: Server,
     pub address: SocketAddr,
 }
 
 impl Site {
     pub fn start(command: &mut Command) -> Result<Site> {
-        let (log, address) = (NamedTempFile::new()?, SocketAddr::from(([127, 0, 0, 1], 0)));
-        command.arg("-addr").arg(address.to_string()).stderr(log.reopen()?);
-        let mut site = Site { child: command.spawn().with_context(|| process::cannot_run(command))?, log, address };
-        let port = poll("listen", || {
-            if let Some(status) = site.child.try_wait()? {
-                bail!("the site ended at once ({status}): {}", site.complaint()?.unwrap_or_default());
-            }
-            let log = site.log()?;
-            let port = log.split_once("url=http://127.0.0.1:").and_then(|(_, rest)| rest.split_once('\n'));
-            Ok(port.map(|(port, _)| port.parse()).transpose()?)
+        let mut server = Server::start(command.args(["-addr", "127.0.0.1:0"]))?;
+        let address = server.wait_for("listen", |server| {
+            let log = server.log()?;
+            let line = log.split_once("url=http://").and_then(|(_, rest)| rest.split_once('\n'));
+            Ok(line.context("no address is logged")?.0.parse()?)
         })?;
-        site.address.set_port(port);
-        Ok(site)
+        Ok(Site { server, address })
     }
 
     /// Interrupts the site, and fails unless it ends well and has logged no complaint. Returns its log.
-    pub fn stop(mut self) -> Result<String> {
-        process::run_shown(Command::new("sh").args(["-c", &format!("kill -INT {}", self.child.id())]))?;
-        let status = poll("stop", || Ok(self.child.try_wait()?))?;
-        if let Some(complaint) = self.complaint()? {
-            bail!("the site logged: {complaint}");
+    pub fn stop(self) -> Result<String> {
+        let log = self.server.stop()?;
+        let complaints: Vec<&str> = log.lines().filter(|line| !line.contains(" level=INFO ")).take(30).collect();
+        if !complaints.is_empty() {
+            bail!("the site logged: {}", complaints.join("\n"));
         }
-        ensure!(status.success(), "the site ended with {status}");
-        self.log()
+        Ok(log)
     }
-
-    fn log(&self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&fs::read(self.log.path())?).into_owned())
-    }
-
-    /// The start of the part of the log that is not routine.
-    fn complaint(&self) -> Result<Option<String>> {
-        let log = self.log()?;
-        let lines: Vec<&str> = log.lines().filter(|line| !line.contains(" level=INFO ")).take(30).collect();
-        Ok((!lines.is_empty()).then(|| lines.join("\n")))
-    }
-}
-
-impl Drop for Site {
-    fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
-    }
-}
-
-fn poll<T>(verb: &str, mut ready: impl FnMut() -> Result<Option<T>>) -> Result<T> {
-    let start = Instant::now();
-    while start.elapsed() < PATIENCE {
-        if let Some(value) = ready()? {
-            return Ok(value);
-        }
-        thread::sleep(Duration::from_millis(5));
-    }
-    bail!("the site did not {verb} within {PATIENCE:?}")
 }
 
 #[derive(Default)]

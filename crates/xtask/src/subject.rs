@@ -3,12 +3,8 @@
 use crate::process;
 use crate::tools::{self, Compiler, Tools};
 use anyhow::{Context, Result, ensure};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-
-const ESBUILD_VERSION: &str = "0.28.2";
-const ESBUILD_PACKAGE: &str = "github.com/evanw/esbuild/cmd/esbuild";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Subject {
@@ -17,9 +13,15 @@ pub enum Subject {
     Gofmt,
     Go,
     Esbuild,
+    Nats,
+    Caddy,
+    Prometheus,
 }
 
 impl Subject {
+    /// Those that `benchmarks/go.mod` pins.
+    pub const PINNED: [Subject; 4] = [Subject::Esbuild, Subject::Nats, Subject::Caddy, Subject::Prometheus];
+
     pub fn name(self) -> &'static str {
         match self {
             Subject::Hello => "hello",
@@ -27,38 +29,42 @@ impl Subject {
             Subject::Gofmt => "gofmt",
             Subject::Go => "cmd/go",
             Subject::Esbuild => "esbuild",
+            Subject::Nats => "nats-server",
+            Subject::Caddy => "caddy",
+            Subject::Prometheus => "prometheus",
         }
     }
 
     /// The folder to build in, and the package to build.
-    fn source(self, tools: &Tools) -> Result<(PathBuf, &'static str)> {
-        Ok(match self {
+    pub fn source(self, tools: &Tools) -> (PathBuf, &'static str) {
+        let pinned = tools::checkout().join("benchmarks");
+        match self {
             Subject::Hello => (tools::checkout().join("examples/hello"), "."),
             Subject::Site => (tools::checkout().join("examples/site"), "."),
             Subject::Gofmt => (tools.goroot.join("src/cmd"), "cmd/gofmt"),
             Subject::Go => (tools.goroot.join("src/cmd"), "cmd/go"),
-            Subject::Esbuild => (tools::state_dir()?.join(format!("esbuild-{ESBUILD_VERSION}")), ESBUILD_PACKAGE),
-        })
+            Subject::Esbuild => (pinned, "github.com/evanw/esbuild/cmd/esbuild"),
+            Subject::Nats => (pinned, "github.com/nats-io/nats-server/v2"),
+            Subject::Caddy => (pinned, "github.com/caddyserver/caddy/v2/cmd/caddy"),
+            Subject::Prometheus => (pinned, "github.com/prometheus/prometheus/cmd/prometheus"),
+        }
     }
 
-    /// Fetches the source, if it is not here yet. esbuild is vendored into a module that holds nothing else.
+    /// Fetches the source of a pinned program and of its tests, if it is not in the module cache yet.
     pub fn download(self, tools: &Tools) -> Result<()> {
-        let (dir, package) = self.source(tools)?;
-        if self != Subject::Esbuild || dir.exists() {
+        let (dir, package) = self.source(tools);
+        if !package.starts_with("github.com/") {
             return Ok(());
         }
-        let unfinished = tempfile::tempdir_in(tools::state_dir()?)?;
-        fs::write(unfinished.path().join("go.mod"), format!("module scratch\n\ngo 1.26\n\ntool {package}\n"))?;
-        for args in [["get", &format!("{package}@v{ESBUILD_VERSION}")], ["mod", "vendor"]] {
-            // The user's settings name the module proxy.
-            process::run_shown(tools.real("go").args(args).env_remove("GOENV").current_dir(&unfinished))?;
-        }
-        Ok(fs::rename(&unfinished, dir)?)
+        let proxy = process::stdout(tools.real("go").args(["env", "GOPROXY"]).env_remove("GOENV"), 60)?;
+        let mut list = tools.real("go");
+        list.args(["list", "-deps", "-test", "-f", "{{\"\"}}", package]).env("GOPROXY", proxy.trim());
+        process::run_shown(list.current_dir(dir))
     }
 
     /// Completes a command from [`Tools::build`], so that it builds this program as `program`.
     pub fn complete<'c>(self, tools: &Tools, build: &'c mut Command, program: &Path) -> Result<&'c mut Command> {
-        let (dir, package) = self.source(tools)?;
+        let (dir, package) = self.source(tools);
         Ok(build.current_dir(dir).arg("-o").arg(program).arg(package))
     }
 
@@ -76,7 +82,10 @@ impl Subject {
             Subject::Site => (&["-h"], "-addr host:port"),
             Subject::Gofmt => (&["-h"], "usage: gofmt"),
             Subject::Go => (&["version"], "go version go1."),
-            Subject::Esbuild => (&["--version"], ESBUILD_VERSION),
+            Subject::Esbuild => (&["--version"], "0.28.2"),
+            Subject::Nats => (&["--version"], "v2.15.3"),
+            Subject::Caddy => (&["version"], "v2.11.9 h1:"),
+            Subject::Prometheus => (&["--version"], "prometheus, version"),
         };
         let ran = process::capture(tools.command(program).args(args), 60).context(self.name())?;
         let works = ran.status.success() && String::from_utf8_lossy(&ran.output).contains(want);

@@ -74,8 +74,12 @@ impl Tools {
         process::run_shown(cargo.args(["build", "--release", "--package", "gallop"]).current_dir(checkout()))
     }
 
-    fn gallop(&self) -> Command {
-        self.command(&self.gallop)
+    /// `gallop` or `go`, with no arguments yet.
+    pub fn toolchain(&self, compiler: Compiler) -> Command {
+        match compiler {
+            Compiler::Gallop => self.command(&self.gallop),
+            Compiler::Go => self.real("go"),
+        }
     }
 
     /// One of Go's own programs: `go` or `gofmt`.
@@ -85,11 +89,8 @@ impl Tools {
 
     /// The start of a build. Go is told to leave out DWARF, since gallop writes none.
     pub fn build(&self, compiler: Compiler) -> Command {
-        let (mut command, args) = match compiler {
-            Compiler::Gallop => (self.gallop(), &["build"][..]),
-            Compiler::Go => (self.real("go"), &["build", "-ldflags=-s -w"][..]),
-        };
-        command.args(args);
+        let mut command = self.toolchain(compiler);
+        command.arg("build").args(matches!(compiler, Compiler::Go).then_some("-ldflags=-s -w"));
         command
     }
 
