@@ -37,6 +37,16 @@ pub enum Failure {
     Stop(Error),
 }
 
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Error {
+        match failure {
+            Failure::NoSum => Error::Fatal("missing go.sum entry".into()),
+            Failure::Unavailable(message) => Error::Fatal(message),
+            Failure::Stop(error) => error,
+        }
+    }
+}
+
 impl Cache {
     pub fn new(config: &ModuleConfig, sums: Sums, unlisted: Unlisted) -> Cache {
         Cache { config: config.clone(), sums, unlisted, verified: Mutex::default() }
@@ -109,6 +119,7 @@ impl Cache {
             let text = text.trim().trim_start_matches("go: ").to_owned();
             return Err(match text {
                 _ if text.contains("SECURITY ERROR") => Failure::Stop(Error::Fatal(text)),
+                _ if text.contains(" requires go >= ") => Failure::Stop(Error::Unsupported(text)),
                 _ if text.is_empty() => Failure::Unavailable(format!("{id}: go could not download it")),
                 _ => Failure::Unavailable(text),
             });

@@ -29,8 +29,7 @@ impl Modules {
             other => other,
         })?;
 
-        let text = modules.cache.get(&id, Part::GoMod, Vec::new);
-        let (_, bytes) = text.map_err(|failure| modules.explain(failure).unwrap_or_default())?;
+        let (_, bytes) = modules.cache.get(&id, Part::GoMod, Vec::new)?;
         // With GOTOOLCHAIN=auto, go would change to that release.
         check_release(&id.to_string(), &lookup(&bytes, "go").unwrap_or_default(), release)
             .map_err(Error::Unsupported)?;
@@ -88,7 +87,7 @@ impl Modules {
                 continue;
             }
             let id = Id::new(path, version);
-            self.cache.get(&id, Part::Files, Vec::new).map_err(|failure| self.explain(failure).unwrap_or_default())?;
+            self.cache.get(&id, Part::Files, Vec::new)?;
             if provides(&id) {
                 return Ok(id);
             }

@@ -102,7 +102,7 @@ pub fn esbuild(tools: &Tools, dir: &Path) -> Result<String> {
         let bundle = |program: &Path| {
             let (out, mut command) = (dir.join(format!("out{index}")), tools.command(program));
             command.args(args.split(' ')).args(["--bundle", "--minify", "--sourcemap", "--packages=external"]);
-            command.arg("--loader:.svg=dataurl").arg(format!("--outdir={}", out.display()));
+            command.args(["--loader:.svg=dataurl", "--loader:.ttf=file"]).arg(format!("--outdir={}", out.display()));
             process::stdout(command.env("GOGC", "20").current_dir(project), 120)?;
             let read = |entry: std::io::Result<fs::DirEntry>| {
                 entry.and_then(|entry| Ok((entry.file_name(), fs::read(entry.path())?)))

@@ -84,7 +84,7 @@ impl Subject {
             Subject::Go => (&["version"], "go version go1."),
             Subject::Esbuild => (&["--version"], "0.28.2"),
             Subject::Nats => (&["--version"], "v2.15.3"),
-            Subject::Caddy => (&["version"], "v2.11.9 h1:"),
+            Subject::Caddy => (&["list-modules"], "http.handlers.reverse_proxy"),
             Subject::Prometheus => (&["--version"], "prometheus, version"),
         };
         let ran = process::capture(tools.command(program).args(args), 60).context(self.name())?;
