@@ -5,12 +5,14 @@
 
 pub mod crash;
 mod diagnostic;
+mod json;
 mod memo;
 mod name;
 mod source;
 pub mod timing;
 
 pub use diagnostic::Diagnostic;
+pub use json::json_string;
 pub use memo::Memo;
 pub use name::Name;
 pub use source::{LineDirective, Pos, Position, SourceFile};

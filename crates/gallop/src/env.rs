@@ -4,7 +4,7 @@ use crate::flags::{self, Flags, Kind, Table};
 use crate::handover::native_goroot;
 use crate::report::{self, Failure};
 use crate::settings::Settings;
-use gallop_gotest::json_string;
+use gallop_base::json_string;
 use gallop_load::{Goroot, find_go_mod, find_go_work};
 use std::ffi::OsString;
 use std::path::Path;

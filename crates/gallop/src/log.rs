@@ -4,9 +4,8 @@
 use crate::flags::Flags;
 use crate::progress::Progress;
 use crate::report;
-use gallop_base::Diagnostic;
+use gallop_base::{Diagnostic, json_string};
 use gallop_build::Event;
-use gallop_gotest::json_string;
 use std::path::PathBuf;
 use std::process::Command;
 

@@ -4,6 +4,7 @@
 //! been seen, lines without one are plain output, whatever they look like. A test's result is held back until the next
 //! line of the binary's, since output after `--- FAIL` still belongs to that test.
 
+use gallop_base::json_string;
 use std::fmt::Write;
 use std::time::{Instant, SystemTime};
 
@@ -12,27 +13,6 @@ pub const MARK: u8 = 0x16;
 const LONG_LINE: usize = 4096;
 /// No event holds more output than this, so that readers can have a limit on lines.
 const PIECE: usize = 1024;
-
-/// A JSON string, escaped as Go's `encoding/json` does it.
-pub fn json_string(bytes: &[u8]) -> String {
-    let mut json = String::from('"');
-    for chunk in bytes.utf8_chunks() {
-        for c in chunk.valid().chars() {
-            match c {
-                '"' | '\\' => json.extend(['\\', c]),
-                '\n' => json += "\\n",
-                '\r' => json += "\\r",
-                '\t' => json += "\\t",
-                '\x08' => json += "\\b",
-                '\x0c' => json += "\\f",
-                '\0'..' ' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => _ = write!(json, "\\u{:04x}", u32::from(c)),
-                _ => json.push(c),
-            }
-        }
-        json += &"\\ufffd".repeat(chunk.invalid().len());
-    }
-    json + "\""
-}
 
 /// The longest start of `bytes`, within `limit`, that does not end inside a character.
 fn whole_characters(bytes: &[u8], limit: usize) -> usize {

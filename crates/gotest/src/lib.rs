@@ -7,7 +7,6 @@ mod results;
 mod runner;
 
 pub use duration::{format_duration, parse_duration};
-pub use events::json_string;
 pub use process::describe;
 pub use results::{Entry, Results};
 pub use runner::{Job, Mode, Runner, Work};

@@ -1,6 +1,5 @@
 //! The values that templates work on, and their forms as text and as JSON, which are Go's.
 
-use std::fmt::Write;
 use std::rc::Rc;
 
 #[derive(Clone)]
@@ -147,15 +146,5 @@ impl<'a> Value<'a> {
 }
 
 fn write_string(out: &mut String, text: &str) {
-    out.push('"');
-    for c in text.chars() {
-        match "\"\\\n\r\t\x08\x0c".find(c) {
-            Some(at) => out.extend(['\\', b"\"\\nrtbf"[at].into()]),
-            None if c < ' ' || matches!(c, '<' | '>' | '&' | '\u{2028}' | '\u{2029}') => {
-                _ = write!(out, "\\u{:04x}", u32::from(c));
-            }
-            None => out.push(c),
-        }
-    }
-    out.push('"');
+    out.push_str(&gallop_base::json_string(text.as_bytes()));
 }
