@@ -19,6 +19,9 @@ pub fn run(settings: &Settings, args: &[OsString]) -> Result<(), Failure> {
     if let Some(file) = patterns.iter().find(|file| file.ends_with("_test.go")) {
         return Err(format!("cannot run *_test.go files ({file})").into());
     }
+    if let Some(file) = patterns[..files].iter().find(|file| !std::path::Path::new(file).exists()) {
+        return Err(format!("stat {file}: no such file or directory").into());
+    }
     let loaded = Loaded::new(settings, &flags, Options::new(settings, &flags, is_versioned(&patterns[0]))?, &patterns)?;
     loaded.refuse_load_errors()?;
     let root = only_main(&loaded, &patterns[0])?;
@@ -53,8 +56,11 @@ pub fn outlive_interrupts(interrupted: &Arc<AtomicBool>) -> Result<(), String> {
 
 fn only_main(loaded: &Loaded, pattern: &str) -> Result<usize, String> {
     let (packages, mut roots) = (&loaded.program.packages, loaded.program.roots.clone());
-    if pattern.contains("...") {
+    if pattern.contains("...") && !roots.is_empty() {
         roots.retain(|&root| packages[root].is_program());
+        if roots.is_empty() {
+            report::warn(&[format!("{pattern:?} matched only non-main packages")]);
+        }
     }
     match roots[..] {
         [] => Err(format!("no packages loaded from {pattern}")),

@@ -88,6 +88,9 @@ pub fn load(config: &Config, patterns: &[String]) -> Result<Program, Error> {
         let mut program = graph::load(&resolver, roots, warnings);
         resolver.finish(&program.packages, &program.roots, &mut program.warnings)?;
         godebug::apply(&resolver, &mut program.packages)?;
+        if config.listing.is_none() {
+            program.tests.iter().for_each(|test| program.packages[test.package].tested = true);
+        }
         Ok(program)
     })
 }

@@ -55,6 +55,8 @@ pub struct Package {
     pub role: Role,
     /// The path of the package for whose test alone this is compiled.
     pub for_test: Option<Name>,
+    /// It is named for its tests, so it is checked but never linked, and may lack a `main` function.
+    pub tested: bool,
     pub name: Name,
     pub dir: String,
     pub in_goroot: bool,
@@ -179,7 +181,7 @@ impl Package {
 
     /// Whether it is the top of an executable. A main package under test is a library.
     pub fn is_program(&self) -> bool {
-        self.name == name!("main") && matches!(self.role, Role::Plain | Role::TestMain)
+        self.name == name!("main") && !self.tested && matches!(self.role, Role::Plain | Role::TestMain)
     }
 
     /// The last element of its path that is no major version, or the stem of the first file named on the command line.

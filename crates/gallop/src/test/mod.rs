@@ -11,6 +11,7 @@ use args::TestArgs;
 use gallop_build::Link;
 use gallop_gotest::{Entry, Job, Mode, Results, Runner, Work};
 use gallop_load::{COMMAND_LINE_PACKAGE, Package, Test};
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
@@ -37,8 +38,9 @@ pub fn test(settings: &Settings, args: &[OsString]) -> Result<(), Failure> {
     let (exec, scratch) = (flags.words("exec")?, settings.temp_dir()?);
     let results = loaded.cache.clone().filter(|_| named && exec.is_empty() && !flags.on("c"));
     let results = results.and_then(|cache| Results::open(cache, &args.passed));
-    let builder = loaded.check();
-    let mut maker = Maker { settings, args: &args, loaded: &loaded, builder, exec, results, failed: false };
+    let imports = loaded.program.roots.iter().flat_map(|&root| &loaded.program.packages[root].imports);
+    let (builder, imported) = (loaded.check(), imports.map(|&(_, index)| index).collect());
+    let mut maker = Maker { settings, args: &args, loaded: &loaded, builder, imported, exec, results, failed: false };
 
     outlive_interrupts(&runner.stop)?;
     let jobs = plans.iter().zip(0..).take_while(|_| !runner.stop.load(Relaxed));
@@ -130,6 +132,8 @@ struct Maker<'a> {
     args: &'a TestArgs,
     loaded: &'a Loaded,
     builder: Builder,
+    /// What the tested packages import.
+    imported: HashSet<usize>,
     exec: Vec<String>,
     results: Option<Results>,
     failed: bool,
@@ -148,7 +152,9 @@ impl Maker<'_> {
     /// Fails with the package that could not be built.
     fn work(&mut self, plan: &Plan, scratch: PathBuf) -> Result<Work, usize> {
         let package = &self.loaded.program.packages[plan.test.package];
-        self.builder.failed(plan.test.main.unwrap_or(plan.test.package)).map_or(Ok(()), Err)?;
+        // The errors of a package that others import are printed once, and not again for its variant.
+        let plain = Some(plan.test.package).filter(|&index| plan.main.is_none() || self.imported.contains(&index));
+        plain.into_iter().chain(plan.test.main).find_map(|root| self.builder.failed(root)).map_or(Ok(()), Err)?;
         let Some((main, link)) = &plan.main else { return Ok(Work::NoTestFiles) };
         let entry = self.entry(package, *main, link);
         let cached = entry.as_ref().and_then(Entry::get);

@@ -80,7 +80,16 @@ func main() {
 fn mistakes_are_refused_alike() {
     let files = [("lib/lib.go", "package lib\n"), ("b/main.go", MAIN.1), ("lib/a_test.go", "package lib\n")];
     let project = Project::new(&[&[MOD, MAIN][..], &files].concat());
-    let lines = ["run", "run ./lib", "run ./...", "run lib/a_test.go", "build -o out ./...", "build -o out/ ./lib"];
+    let lines = [
+        "run",
+        "run ./lib",
+        "run ./...",
+        "run ./lib/...",
+        "run none.go",
+        "run lib/a_test.go",
+        "build -o out ./...",
+        "build -o out/ ./lib",
+    ];
     for line in lines.into_iter().chain(["build -mod=odd", "build -p 0", "build ./none"]) {
         assert_eq!(project.same(&[], line).status, 1, "{line}");
     }
@@ -133,4 +142,46 @@ fn verbose_names_what_is_not_in_the_cache() {
     std::fs::write(project.at("main.go"), MAIN.1.replace("unset", "other")).unwrap();
     assert_eq!(project.same(env, "build -v -o new").stderr, "m\n");
     assert_eq!(project.gallop(env, "build -x").stderr, "# link m to m\n");
+}
+
+#[test]
+fn a_package_is_installed_and_run_at_a_version() {
+    let archiver = r#"package main
+
+import (
+	"archive/zip"
+	"os"
+)
+
+func main() {
+	file, _ := os.Create("proxy/example.com/tool/@v/v1.2.0.zip")
+	archive := zip.NewWriter(file)
+	archive.AddFS(os.DirFS("source"))
+	archive.Close()
+}
+"#;
+    let go_mod = "module example.com/tool\n\ngo 1.26\n";
+    let project = Project::new(&[
+        ("go.mod", "not read"),
+        ("archiver/go.mod", MOD.1),
+        ("archiver/main.go", archiver),
+        ("source/example.com/tool@v1.2.0/go.mod", go_mod),
+        ("source/example.com/tool@v1.2.0/main.go", MAIN.1),
+        ("proxy/example.com/tool/@v/list", "v1.2.0\n"),
+        ("proxy/example.com/tool/@v/v1.2.0.info", r#"{"Version":"v1.2.0"}"#),
+        ("proxy/example.com/tool/@v/v1.2.0.mod", go_mod),
+    ]);
+    assert_eq!(project.gallop(&[], "build -C archiver").status, 0);
+    assert_eq!(project.execute("archiver/m"), "");
+    let [proxy, cache, bin] = ["proxy", "modules", "bin"].map(|name| project.at(name).display().to_string());
+    let proxy = format!("file://{}", proxy.replace(' ', "%20"));
+    let env: Env = &[("GOPROXY", &proxy), ("GOSUMDB", "off"), ("GOMODCACHE", &cache), ("GOBIN", &bin)];
+
+    assert!(project.gallop(env, "run example.com/tool@v1.2.0").stderr.ends_with("unset unset\n"));
+    assert_eq!(project.same(env, "run -ldflags=-X=main.v=1 example.com/tool@latest").stderr, "1 unset\n");
+    let inspect = || project.go(&[], "version -m bin/tool").stdout;
+    let info = project.same_file(env, "install example.com/tool@v1.2.0", "bin/tool", inspect);
+    assert!(info.contains("\tmod\texample.com/tool\tv1.2.0\th1:"), "{info}");
+    // Its files are read-only.
+    project.go(env, "-C archiver clean -modcache");
 }

@@ -12,6 +12,7 @@ fn project() -> Project {
     }
     let short = [
         ("none/none.go", "package none\n"),
+        ("nomain/nomain.go", "package main\n"),
         ("broken/broken_test.go", "package broken\n\nvar x int = missing\n"),
         ("unloaded/unloaded_test.go", "package unloaded\n\nimport _ \"m/missing\"\n"),
     ];
@@ -56,6 +57,18 @@ fn results_are_printed_alike() {
         ("test ./pass ./fail -o file", 1),
     ];
     compare(&project(), &cases);
+}
+
+#[test]
+fn an_error_in_an_imported_package_is_printed_once() {
+    let project = Project::new(&[
+        MOD,
+        ("a/a.go", "package a\n\nvar X int = missing\n"),
+        ("a/a_test.go", "package a\n"),
+        ("b/b.go", "package b\n\nimport _ \"m/a\"\n"),
+        ("b/b_test.go", "package b\n"),
+    ]);
+    compare(&project, &[("test ./...", 1), ("test ./a", 1), ("test -json ./b", 1)]);
 }
 
 #[test]
