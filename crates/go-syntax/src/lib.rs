@@ -29,6 +29,8 @@ pub enum Bodies {
     /// Leaves them for [`parse_body`], unless the rest of the file has errors, whose cause may lie in a body.
     Skip,
     Parse,
+    /// Stops after the imports.
+    HeaderOnly,
 }
 
 thread_local! {

@@ -75,7 +75,7 @@ pub fn run(config: &Config, patterns: &[String], options: &Options, out: &mut dy
         }
         Format::EmbedConfig => {}
     }
-    let listing = Some(Listing { imports: !options.find, embedded_files });
+    let listing = Some(Listing { imports: !options.find, dependencies: options.deps, embedded_files });
     let config = Config { tests: options.test, listing, ..config.clone() };
     let program = gallop_load::load(&config, patterns)?;
     if let Some(reason) = program.cgo_use.clone().filter(|_| options.cgo_possible) {

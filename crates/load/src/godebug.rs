@@ -3,8 +3,8 @@
 
 use crate::resolve::Resolver;
 use crate::target::{GO_MINOR, minor_version};
-use crate::{Error, Package, error, join};
-use gallop_base::{Diagnostic, Pos, name};
+use crate::{Error, Package, Role, error, join};
+use gallop_base::{Diagnostic, name};
 use std::collections::BTreeMap;
 
 /// A row of `internal/godebugs`.
@@ -22,7 +22,7 @@ impl<'a> Setting<'a> {
     }
 }
 
-/// Checks the settings, and fills in `godebug_default` for each main package.
+/// Fills in `godebug_default` for each main package. A wrong `//go:debug` line is an error of its package alone.
 pub fn apply(resolver: &Resolver, packages: &mut [Package]) -> Result<(), Error> {
     let path = join(&resolver.source_root, "internal/godebugs/table.go");
     let text = std::fs::read_to_string(&path).map_err(|cause| vec![error(format!("reading {path}: {cause}"))])?;
@@ -33,14 +33,22 @@ pub fn apply(resolver: &Resolver, packages: &mut [Package]) -> Result<(), Error>
     let of_module = module_lines
         .map(|(text, place)| parse_setting(&table, "godebug", text).map_err(|why| format!("{place}: {why}")));
     let of_module: BTreeMap<_, _> = of_module.collect::<Result<_, _>>()?;
-    let mut errors = Vec::new();
-    let mut parse = |what: &str, text: &'static str, pos: Pos| {
-        parse_setting(&table, what, text).map_err(|message| errors.push(Diagnostic::new(pos, message))).ok()
-    };
-    for package in packages.iter_mut().filter(|package| package.name == name!("main")) {
+    for package in packages {
+        let mut own = BTreeMap::new();
+        for line in package.files.iter().flat_map(|file| file.debug_settings) {
+            let message = match parse_setting(&table, "//go:debug setting", line.text.as_str()) {
+                Ok((key, value)) => own.insert(key, value).map(|_| format!("repeated //go:debug for {key}")),
+                Err(why) => Some(format!("invalid //go:debug: {why}")),
+            };
+            // A test's main package has the lines of other packages, which answer for them.
+            let message = message.filter(|_| package.role != Role::TestMain);
+            package.syntax_errors.extend(message.map(|message| Diagnostic::new(line.pos, message)));
+        }
+        if package.name != name!("main") {
+            continue;
+        }
         let mut settings = of_module.clone();
-        let lines = package.files.iter().flat_map(|file| file.debug_settings);
-        settings.extend(lines.filter_map(|line| parse("//go:debug setting", line.text.as_str(), line.pos)));
+        settings.extend(own);
         let named = settings.remove("default").and_then(default_version);
         let minor = named.or(resolver.modules.godebug_version().map(|version| version.minor)).unwrap_or(GO_MINOR);
         for (key, old) in table.iter().filter_map(|setting| setting.old_value(minor)) {
@@ -49,7 +57,7 @@ pub fn apply(resolver: &Resolver, packages: &mut [Package]) -> Result<(), Error>
         package.godebug_default =
             Vec::from_iter(settings.iter().map(|(key, value)| format!("{key}={value}"))).join(",");
     }
-    if errors.is_empty() { Ok(()) } else { Err(errors.into()) }
+    Ok(())
 }
 
 fn default_version(value: &str) -> Option<u32> {

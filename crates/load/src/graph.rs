@@ -29,8 +29,10 @@ pub fn load<'a>(resolver: &'a Resolver<'a>, roots: Vec<Root>, mut warnings: Vec<
     let config = resolver.config;
     let found = || roots.iter().filter(|root| root.error.is_none());
     let under_all: Vec<_> = found().filter(|root| root.all).map(|root| root.location.path).collect();
-    let reads_all_tests = config.listing.is_some() || config.tests && !under_all.is_empty();
-    let tested = found().filter(|root| config.tests || root.all).map(|root| root.location.path);
+    let shows_tests = config.tests || config.listing.is_some();
+    let reads_all_tests =
+        config.listing.is_some_and(|listing| listing.dependencies) || shows_tests && !under_all.is_empty();
+    let tested = found().filter(|root| shows_tests || root.all).map(|root| root.location.path);
     let discovery = Discovery {
         resolver,
         roots: found().map(|root| root.location.path).collect(),
@@ -289,6 +291,8 @@ impl Graph<'_> {
                 imported.files.is_empty() && imported.unbuilt.tests.iter().any(|tests| !tests.files.is_empty());
             let message = if edge.forbidden.is_some() && imported.error.is_none() {
                 edge.forbidden.clone()
+            } else if edge.target.is_err() && written.as_str().starts_with('.') {
+                Some(format!("local import \"{written}\" in non-local package"))
             } else if imported.name == name!("main") && elsewhere {
                 Some(format!("import \"{written}\" is a program, not an importable package"))
             } else {

@@ -54,7 +54,10 @@ pub struct Config {
 
 #[derive(Clone, Copy)]
 pub struct Listing {
+    /// Imports are followed.
     pub imports: bool,
+    /// Dependencies are shown too, so all their files are read.
+    pub dependencies: bool,
     pub embedded_files: bool,
 }
 

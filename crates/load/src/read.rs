@@ -1,13 +1,13 @@
 //! Chooses and parses the files of one package.
 //!
 //! A build opens only the files that it may compile. Test files are read when they are asked for, and the rest only for
-//! a listing.
+//! the packages that a listing shows. A listing parses no further than the imports.
 
 use crate::resolve::Location;
 use crate::target::{fits_name, has_tag};
 use crate::{Config, FileKind, Package, Unbuilt, join};
 use gallop_base::timing::{Phase, time};
-use gallop_base::{Diagnostic, Name, Pos, SourceFile, name};
+use gallop_base::{Diagnostic, Name, SourceFile, name};
 use gallop_go_syntax::ast::File;
 use gallop_go_syntax::constraint::Constraint;
 use gallop_go_syntax::{Bodies, parse_file};
@@ -86,7 +86,7 @@ pub fn package(location: &Location, config: &Config, with_tests: bool) -> Read {
     };
     names.retain(|name| !name.starts_with(['.', '_']));
     let is_wanted = |name: &str| match other_kind(name) {
-        _ if config.listing.is_some() => true,
+        _ if config.listing.is_some() && with_tests => true,
         Some(FileKind::C | FileKind::Header | FileKind::IgnoredOther) => false,
         _ => with_tests || !name.ends_with("_test.go"),
     };
@@ -115,9 +115,10 @@ pub fn package(location: &Location, config: &Config, with_tests: bool) -> Read {
                 None => read.package.asm_files.push(join(dir, name)),
             },
             Content::Go(file, errors) => {
-                if let Some(error) =
-                    errors.first().filter(|error| config.listing.is_some() && in_header(file, error.pos))
-                {
+                // What is wrong with a directive is for the compiler to say.
+                let is_syntax =
+                    |error: &&Diagnostic| !error.message.contains("go:") && !error.message.contains("directive");
+                if let Some(error) = errors.iter().find(is_syntax).filter(|_| config.listing.is_some()) {
                     read.refuse(name, Fault::Syntax(error.clone()));
                 }
                 if read.package.name == Name::EMPTY {
@@ -135,7 +136,9 @@ pub fn package(location: &Location, config: &Config, with_tests: bool) -> Read {
             Some(_) => "build constraints exclude all",
         };
         let has_tests = !with_tests && go_files().any(|name| name.ends_with("_test.go"));
-        read.fault.get_or_insert(Fault::Empty { message: format!("{why} Go files in {dir}"), has_tests });
+        if !has_tests || config.listing.is_none() {
+            read.fault.get_or_insert(Fault::Empty { message: format!("{why} Go files in {dir}"), has_tests });
+        }
     }
     Read { names, ..read }
 }
@@ -185,14 +188,6 @@ fn imports_c(file: &File) -> bool {
     file.imports.iter().any(|import| import.path == name!("C"))
 }
 
-/// Whether no line up to `pos` starts a declaration other than an import.
-fn in_header(file: &File, pos: Pos) -> bool {
-    let last = file.imports.last().map_or(file.package.pos, |import| import.path_pos);
-    let (text, from, to) = (file.source.text, file.source.offset(last) as usize, file.source.offset(pos) as usize);
-    let starts_other = |line: &[u8]| line.first().is_some_and(u8::is_ascii_lowercase) && !line.starts_with(b"import");
-    !text.get(from..text.len().min(to + 1)).unwrap_or_default().split(|&byte| byte == b'\n').skip(1).any(starts_other)
-}
-
 fn source_names(dir: &str) -> io::Result<Vec<String>> {
     let mut names = Vec::new();
     for entry in fs::read_dir(dir)? {
@@ -226,7 +221,8 @@ fn content(location: &Location, name: &str, config: &Config) -> io::Result<(Cont
     if !fits || !name.ends_with(".go") {
         return Ok((if fits { Content::Other } else { Content::Excluded }, fits != fits_cgo));
     }
-    let (file, errors) = parse_file(SourceFile::new(&path, text)?, Bodies::Skip);
+    let bodies = if config.listing.is_some() { Bodies::HeaderOnly } else { Bodies::Skip };
+    let (file, errors) = parse_file(SourceFile::new(&path, text)?, bodies);
     if file.package.name == name!("documentation") {
         return Ok((Content::Excluded, false));
     }

@@ -25,11 +25,13 @@ struct Tables {
     test_main: Option<&'static str>,
 }
 
-pub fn generate(package: &Package) -> Result<&'static File, String> {
+/// `only_headers` says that the test files have been parsed no further than their imports.
+pub fn generate(package: &Package, only_headers: bool) -> Result<&'static File, String> {
     let (mut tables, mut imports) = (Tables::default(), String::new());
     for ((tests, alias), suffix) in package.unbuilt.tests.iter().zip(ALIASES).zip(["", "_test"]) {
         let mut is_used = false;
-        for decl in tests.files.iter().flat_map(|file| file.decls) {
+        let whole = |&file: &&'static File| if only_headers { parse_file(file.source, Bodies::Skip).0 } else { file };
+        for decl in tests.files.iter().map(whole).flat_map(|file| file.decls) {
             if let Decl::Func(func @ FuncDecl { receiver: None, .. }) = decl {
                 is_used |= tables.add(alias, func)?;
             }

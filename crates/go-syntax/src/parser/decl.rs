@@ -59,6 +59,7 @@ impl Parser<'static> {
                     }
                     self.group(Self::import);
                 }
+                _ if bodies == Bodies::HeaderOnly => return,
                 Token::Const | Token::Type | Token::Var => self.decl_group(decls),
                 Token::Func => decls.push(self.func_decl(bodies)),
                 _ => {
