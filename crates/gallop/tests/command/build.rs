@@ -156,7 +156,11 @@ import (
 func main() {
 	file, _ := os.Create("proxy/example.com/tool/@v/v1.2.0.zip")
 	archive := zip.NewWriter(file)
-	archive.AddFS(os.DirFS("source"))
+	for _, name := range []string{"go.mod", "main.go"} {
+		text, _ := os.ReadFile("source/" + name)
+		entry, _ := archive.Create("example.com/tool@v1.2.0/" + name)
+		entry.Write(text)
+	}
 	archive.Close()
 }
 "#;
@@ -165,8 +169,8 @@ func main() {
         ("go.mod", "not read"),
         ("archiver/go.mod", MOD.1),
         ("archiver/main.go", archiver),
-        ("source/example.com/tool@v1.2.0/go.mod", go_mod),
-        ("source/example.com/tool@v1.2.0/main.go", MAIN.1),
+        ("source/go.mod", go_mod),
+        ("source/main.go", MAIN.1),
         ("proxy/example.com/tool/@v/list", "v1.2.0\n"),
         ("proxy/example.com/tool/@v/v1.2.0.info", r#"{"Version":"v1.2.0"}"#),
         ("proxy/example.com/tool/@v/v1.2.0.mod", go_mod),
@@ -177,7 +181,8 @@ func main() {
     let proxy = format!("file://{}", proxy.replace(' ', "%20"));
     let env: Env = &[("GOPROXY", &proxy), ("GOSUMDB", "off"), ("GOMODCACHE", &cache), ("GOBIN", &bin)];
 
-    assert!(project.gallop(env, "run example.com/tool@v1.2.0").stderr.ends_with("unset unset\n"));
+    let downloaded = project.gallop(env, "run example.com/tool@v1.2.0").stderr;
+    assert!(downloaded.ends_with("unset unset\n"), "{downloaded}");
     assert_eq!(project.same(env, "run -ldflags=-X=main.v=1 example.com/tool@latest").stderr, "1 unset\n");
     let inspect = || project.go(&[], "version -m bin/tool").stdout;
     let info = project.same_file(env, "install example.com/tool@v1.2.0", "bin/tool", inspect);
