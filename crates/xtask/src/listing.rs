@@ -45,9 +45,14 @@ fn list(tools: &Tools, compiler: Compiler, dir: &Path, pattern: &str) -> Result<
     let text = process::stdout(command.args(["list", "-json", "-deps", "-test", pattern]).current_dir(dir), 600)?;
     let packages = serde_json::Deserializer::from_str(&text).into_iter::<Map<String, Value>>().map(|package| {
         let mut package = package?;
-        let is_test_main =
-            package.get("ImportPath").and_then(Value::as_str).is_some_and(|path| path.ends_with(".test"));
-        package.retain(|field, _| !(field.starts_with("Stale") || is_test_main && field == "GoFiles"));
+        let path = package.get("ImportPath").and_then(Value::as_str).unwrap_or_default().to_owned();
+        package.retain(|field, _| match field.as_str() {
+            "Stale" | "StaleReason" => false,
+            "GoFiles" => !path.ends_with(".test"),
+            // If the program has its own copy of such a package, go may give that one's root.
+            "Root" => !path.starts_with("vendor/"),
+            _ => true,
+        });
         Ok(package)
     });
     packages.collect()

@@ -47,7 +47,7 @@ fn build_command(
 
 /// Builds with gallop, and checks the build information against what `go` plans to link. Gives a report too.
 fn build(tools: &Tools, subject: Subject, flags: &[&str], dir: &Path) -> Result<(PathBuf, String)> {
-    let (program, start) = (dir.join(subject.name()), Instant::now());
+    let (program, start) = (dir.join(format!("gallop-{}", subject.name())), Instant::now());
     process::run_shown(&mut build_command(tools, Compiler::Gallop, subject, flags, &program)?)?;
     let seconds = start.elapsed().as_secs_f64();
     subject.ensure_starts(tools, &program)?;
