@@ -8,7 +8,7 @@ use gallop_build::Link;
 use gallop_load::{Config, Mode, ModuleConfig};
 
 const UNSUPPORTED: &str = "asan cover covermode coverpkg coverprofile debug-actiongraph debug-runtime-trace debug-trace \
-    fuzz gccgoflags installsuffix linkshared modcacherw msan n overlay pkgdir race toolexec work";
+    fuzz gccgoflags installsuffix linkshared msan n overlay pkgdir race toolexec work";
 
 /// Flags that gallop obeys with these values only.
 const LIMITED: &[(&str, &[&str])] = &[
@@ -45,7 +45,8 @@ impl Options {
             }
         };
         let mod_file = flags.text("modfile").map(str::to_owned);
-        let modules = ModuleConfig { mode, mod_file, versioned, ..settings.modules() };
+        let modules =
+            ModuleConfig { mode, mod_file, versioned, writable_cache: flags.on("modcacherw"), ..settings.modules() };
         let goroot = handover::native_goroot(settings, &modules)?;
         refuse_unsupported(flags)?;
 

@@ -28,11 +28,11 @@ pub struct Graph<'a> {
 pub fn load<'a>(resolver: &'a Resolver<'a>, roots: Vec<Root>, mut warnings: Vec<String>) -> Program {
     let config = resolver.config;
     let found = || roots.iter().filter(|root| root.error.is_none());
-    let under_all: Vec<_> = found().filter(|root| root.all).map(|root| root.location.path).collect();
+    let under_all: Vec<_> = found().filter(|root| root.all && root.optional).map(|root| root.location.path).collect();
     let shows_tests = config.tests || config.listing.is_some();
     let reads_all_tests =
         config.listing.is_some_and(|listing| listing.dependencies) || shows_tests && !under_all.is_empty();
-    let tested = found().filter(|root| shows_tests || root.all).map(|root| root.location.path);
+    let tested = found().filter(|root| shows_tests || root.all && root.optional).map(|root| root.location.path);
     let discovery = Discovery {
         resolver,
         roots: found().map(|root| root.location.path).collect(),
@@ -162,7 +162,8 @@ impl Graph<'_> {
             }
         }
         if group[0].all {
-            for index in matched.clone() {
+            let is_own = |index: &usize| self.packages[*index].module.is_some_and(|module| module.main);
+            for index in Vec::from_iter(matched.iter().copied().filter(is_own)) {
                 let node = self.discovery.nodes.get_mut().get(&self.packages[index].path).and_then(Option::as_ref);
                 let edges = node.and_then(|node| node.test_edges.clone()).unwrap_or_default().concat();
                 matched.extend(edges.iter().map(|edge| self.target(edge)));

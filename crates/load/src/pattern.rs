@@ -16,7 +16,7 @@ pub struct Root {
     pub pattern: String,
     /// Why there is no such package. `location` then has only the path to show for it.
     pub error: Option<String>,
-    /// The pattern is `all`: what this package and its tests import, directly or not, is named too.
+    /// The pattern is `all`: what this package imports, directly or not, is named too; in a main module, with its tests.
     pub all: bool,
 }
 

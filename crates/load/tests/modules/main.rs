@@ -246,7 +246,7 @@ fn patterns_name_what_go_names() {
     world.write("m/nested/go.mod", "module nested");
     world.write("m/empty/README", "");
     world.run("m", "mod tidy");
-    let all = "./... ./p... ./p/... ./.../q x.test/m/... x.test/m/p/ ./p//q/.. ./_u ./_u/... ./z/... tool work \
+    let all = "./... ./p... ./p/... ./.../q x.test/m/... x.test/m/p/ ./p//q/.. ./_u ./_u/... ./z/... tool work all \
         ./p/vendor/... x.test/.../sub container/... x.test/none/...";
     all.split(' ').for_each(|pattern| world.agree("m", pattern));
     world.agree("m/p", "../... .");

@@ -82,7 +82,10 @@ impl World {
             )
         });
         let mut zip = zip::ZipWriter::new(fs::File::create(format!("{}/{stem}.zip", self.root)).unwrap());
-        for (name, text) in files.chain([("go.mod".into(), go_mod)]) {
+        // No test of a dependency is ever needed.
+        let test = ("cmd/u/p_test.go".to_owned(), source("main", "fork"));
+        let test = packages.contains(&"cmd/u").then_some(test);
+        for (name, text) in files.chain(test).chain([("go.mod".into(), go_mod)]) {
             zip.start_file(format!("x.test/{id}/{name}"), zip::write::SimpleFileOptions::default()).unwrap();
             zip.write_all(text.as_bytes()).unwrap();
         }
