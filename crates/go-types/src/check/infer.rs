@@ -52,7 +52,11 @@ impl Problem {
     fn solve(&self, pairs: &[(Type, Operand<'_>)], version: u32) -> Result<Vec<Type>, (Option<usize>, String)> {
         let mut unifier = Unifier::new(self.params.len(), version >= 21);
         self.given.iter().for_each(|&(unknown, ty)| unifier.set(unknown, ty));
+        // What is written is not inferred: an argument need only be assignable to it, which the caller checks.
+        let written = if self.given.is_empty() { Vec::new() } else { unifier.solved() };
+        let given = Subst::new(unknowns(written.len()), &written);
         for (index, &(param, arg)) in pairs.iter().enumerate() {
+            let (param, arg) = (given.apply(param), Operand { ty: given.apply(arg.ty), ..arg });
             let matters = !arg.ty.is_untyped() && (param.has_unknown() || arg.ty.has_unknown());
             if matters && !unifier.unify(param, arg.ty, Match::Assign) {
                 return Err((Some(index), self.mismatch(&unifier, param, arg)));

@@ -18,18 +18,18 @@ pub fn with_big_stack(test: impl FnOnce() + Send + 'static) {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
 }
 
-/// Collects the packages of `GOROOT` that `patterns` name, each with its errors so far.
+/// Collects the packages of `GOROOT` that `patterns` name, each with its errors so far. Unless they are trusted,
+/// their tests come too.
 pub fn collect(patterns: &[&str], trusted: bool) -> Vec<(&'static Package, Vec<Diagnostic>)> {
     let goroot = Goroot::find().unwrap();
-    let config = gallop_load::Config {
-        dir: format!("{}/src", goroot.dir),
-        goroot,
-        tags: Vec::new(),
-        modules: Default::default(),
-    };
+    let dir = format!("{}/src", goroot.dir);
+    let config = gallop_load::Config { tests: !trusted, ..gallop_load::Config::new(goroot, dir) };
     let program = gallop_load::load(&config, &patterns.iter().map(|p| p.to_string()).collect::<Vec<_>>()).unwrap();
     let mut checked: Vec<(&'static Package, Vec<Diagnostic>)> = Vec::new();
     for package in &program.packages {
+        // A package that is only repeated for another's test has nothing new.
+        let repeated = package.for_test.is_some_and(|tested| !package.path.as_str().starts_with(tested.as_str()));
+        let trusted = trusted || repeated;
         let config = Config { version: package.go_version, std: true, has_assembly: true, trusted };
         let import = |path| Some(checked[package.import(path)?].0);
         checked.push(check_package(package.path, package.files.clone(), config, &import));
