@@ -37,6 +37,8 @@ pub enum Event<'a> {
     Compiled(usize),
 }
 
+pub type Observer = Box<dyn Fn(Event) + Send + Sync>;
+
 #[derive(Default)]
 pub struct Options {
     pub cache: Option<Cache>,
@@ -45,7 +47,7 @@ pub struct Options {
     /// Checks every body in `GOROOT` too, rather than those that are needed.
     pub check_goroot: bool,
     /// Called on any thread.
-    pub observer: Option<Box<dyn Fn(Event) + Send + Sync>>,
+    pub observer: Option<Observer>,
 }
 
 /// What matters only at link time.

@@ -3,6 +3,7 @@
 //! Its tree has the checker's form, with these differences:
 //! - No type is generic; `Sizeof`, `Alignof` and `Offsetof` are constants, and no `Convert` is between identical types.
 //! - The receiver of a `Method` is an interface, and the operand of an `Index` is never a pointer.
+//! - A `Convert` from an interface to a concrete type is an assertion that fails only for nil, as a method call does.
 //! - No `Range` is over a function.
 //! - The child of `Go` and `Defer` is a value of type `func()`. In the body of a range over a function, `Defer` has a
 //!   second child: the token of the frame that it belongs to.
@@ -33,7 +34,7 @@ pub struct Variable {
     pub by_reference: bool,
     /// It may change after its declaration.
     pub(crate) mutated: bool,
-    /// The constant, function or conversion to an interface that it always holds.
+    /// The constant or function that it always holds, or a conversion from the only dynamic type that it can have.
     pub(crate) value: Option<NodeId>,
 }
 
@@ -86,12 +87,14 @@ impl Function {
             id = match self.tree[id].op {
                 Op::Seq => kids[kids.len() - 1],
                 Op::Local(local) => return self.locals[local].value.unwrap_or(id),
-                Op::Convert => match (self.tree[id].ty.under().kind(), self.tree[kids[0]].ty.under().kind()) {
-                    (TypeKind::Func(_), TypeKind::Func(_)) | (TypeKind::Interface(_), TypeKind::Interface(_)) => {
-                        kids[0]
+                Op::Convert | Op::Assert => {
+                    match (self.tree[id].ty.under().kind(), self.tree[kids[0]].ty.under().kind()) {
+                        (TypeKind::Func(_), TypeKind::Func(_)) | (TypeKind::Interface(_), TypeKind::Interface(_)) => {
+                            kids[0]
+                        }
+                        _ => return id,
                     }
-                    _ => return id,
-                },
+                }
                 _ => return id,
             }
         }

@@ -159,7 +159,13 @@ impl<'a> Static<'a> {
                 whole && self.tree[self.kid(0).id].op == Op::AddrOf && self.kid(0).is_known(cx)
             }
             Op::StructLit | Op::ArrayLit | Op::Element(_) | Op::Complex => all_known(),
-            Op::SliceLit(_) | Op::New => self.once && all_known(),
+            Op::SliceLit(_) => self.once && all_known(),
+            // `&T{}` but not `new(T)`, as with gc: `testing/synctest` can tell whether a variable is on the heap.
+            Op::New => {
+                self.once
+                    && matches!(self.tree[self.kid(0).id].op, Op::StructLit | Op::ArrayLit | Op::SliceLit(_))
+                    && all_known()
+            }
             Op::Convert => {
                 let (to, from) = (self.ty(), self.kid(0).ty());
                 let is_pointer = |ty: Type| ty.pointee().is_some() || ty.under() == Type::UNSAFE_POINTER;

@@ -144,7 +144,7 @@ impl Analysis<'_> {
             }
             (TypeKind::Basic(Basic::UnsafePointer), TypeKind::Basic(Basic::Uintptr)) => self.uintptr(hole, operand),
             (TypeKind::Array(..), TypeKind::Slice(_)) => self.expr(hole.deref(), operand),
-            (TypeKind::Interface(_), _) => self.expr(hole, operand),
+            (TypeKind::Interface(_), _) | (_, TypeKind::Interface(_)) => self.expr(unboxed(hole, to), operand),
             _ if to.is_string() != from.is_string() => {
                 self.allocate(hole, id, 0);
                 self.discard(&[operand]);

@@ -1,12 +1,13 @@
 //! Calls: finding the callee, and inlining it.
 
 use super::closure::Scope;
-use super::{Exit, Expander, Frame, Locals, Nodes, checked_body};
+use super::{Exit, Expander, Frame, InlinedExit, Locals, Nodes, checked_body};
 use crate::TypeExt;
 use crate::{InlinedCall, cost, looks_up_methods};
 use gallop_base::{Name, Pos, name};
 use gallop_go_types::tree::{Body, FuncId, Local, NodeId, Op};
 use gallop_go_types::{Func, FuncRef, MethodKey, Type};
+use std::rc::Rc;
 
 /// A function of more nodes than this takes in only the smallest callees.
 const BIG_FUNCTION: usize = 8000;
@@ -27,11 +28,11 @@ pub(super) type Called = (NodeId, Option<Locals>);
 impl Expander<'_> {
     pub(super) fn copy_call(&mut self, id: NodeId) -> Called {
         let node = &self.source().tree[id];
-        let (callee, args) = self.copy_operands(id);
+        let (callee, args) = self.copy_operands(id, true);
         self.call(callee, args, self.subst(node.ty), node.pos)
     }
 
-    pub(super) fn copy_operands(&mut self, call: NodeId) -> (Callee, Nodes) {
+    pub(super) fn copy_operands(&mut self, call: NodeId, now: bool) -> (Callee, Nodes) {
         let tree = &self.source().tree;
         let (&target, sources) = tree.kids(call).split_first().expect("a call has a callee");
         let mut args = Nodes::new();
@@ -39,7 +40,7 @@ impl Expander<'_> {
             Op::Func(func) => (Callee::Func(self.frames[self.frame].subst.apply_func(func)), func.func().name),
             Op::Method(key) => {
                 let receiver = self.copy(tree.kids(target)[0]);
-                let (receiver, callee) = self.method_callee(receiver, key, tree[target].pos);
+                let (receiver, callee) = self.method_callee(receiver, key, now, tree[target].pos);
                 args.push(receiver);
                 (callee, key.name())
             }
@@ -50,15 +51,21 @@ impl Expander<'_> {
         (callee, args)
     }
 
-    /// Resolves a method as far as the receiver's type, or the value that it is known to hold, allows.
-    pub(super) fn method_callee(&mut self, mut receiver: NodeId, key: MethodKey, pos: Pos) -> (NodeId, Callee) {
-        let origin = self.out.origin(receiver);
-        if self.out.tree[origin].op == Op::Convert && self.ty(origin).is_interface() {
-            let concrete = self.ty(self.out.tree.kids(origin)[0]);
-            // A wrapper would fail in its own way on a nil pointer.
-            if let crate::Source::Declared(_) = self.program.method(concrete, key).source {
-                receiver = self.add(Op::Assert, concrete, pos, &[receiver]);
-            }
+    /// Resolves a method as far as the receiver's type, or the value that it is known to hold, allows. A call that
+    /// is not made `now` stays dynamic, as it must not follow pointers in the receiver early.
+    pub(super) fn method_callee(
+        &mut self,
+        mut receiver: NodeId,
+        key: MethodKey,
+        now: bool,
+        pos: Pos,
+    ) -> (NodeId, Callee) {
+        let interface = self.ty(receiver);
+        if let Some(concrete) = self
+            .dynamic_type(receiver)
+            .filter(|concrete| now && interface.is_interface() && concrete.implements(interface))
+        {
+            receiver = self.add(Op::Convert, concrete, pos, &[receiver]);
         }
         let (receiver, func) = self.select_method(receiver, key, pos);
         (receiver, func.map_or(Callee::Method(key), Callee::Func))
@@ -200,12 +207,9 @@ impl Expander<'_> {
         let source = &body.funcs[literal];
         let params: Nodes = source.params.iter().map(|&param| self.declare_node(param, pos)).collect();
         let results: Locals = source.results.iter().map(|&result| self.declare(result)).collect();
-        let unnamed = source.results.iter().all(|&result| body.locals[result].name == Name::EMPTY);
-        let last = body.tree.kids(source.body).last().filter(|&&last| body.tree[last].op == Op::Return);
-        let tail = unnamed
-            && count_returns(body, source.body) == usize::from(last.is_some())
-            && (last.is_some() || results.is_empty());
-        self.inline(params, args, results, tail, info, ty, pos, |this, exit| {
+        let last =
+            body.tree.kids(source.body).last().map(|&last| &body.tree[last]).filter(|last| last.op == Op::Return);
+        self.inline(params, args, results, last.map_or(Pos::NONE, |last| last.pos), info, ty, pos, |this, exit| {
             this.frames[this.frame].exit = exit;
             this.copy(source.body)
         })
@@ -223,7 +227,7 @@ impl Expander<'_> {
         mut params: Nodes,
         args: &[NodeId],
         results: Locals,
-        tail: bool,
+        last: Pos,
         info: InlinedCall,
         ty: Type,
         pos: Pos,
@@ -233,21 +237,50 @@ impl Expander<'_> {
         let mut kids = Nodes::from_slice(&[self.assign(&params, pos)]);
         let op = Op::Inlined(self.out.inlined.len() as u32);
         self.out.inlined.push(info);
-        if tail {
-            let body = copy(self, Exit::Tail(results.clone()));
-            kids.push(self.stmt(op, pos, &[body]));
-        } else {
-            let end = self.out.labels.push(false);
-            kids.extend(results.iter().map(|&result| self.declaration(result, pos)));
-            let body = copy(self, Exit::Inlined(results.clone(), end));
-            kids.extend([self.stmt(op, pos, &[body]), self.stmt(Op::Label(end), pos, &[])]);
+        kids.extend(results.iter().map(|&result| self.declaration(result, pos)));
+        let end = self.out.labels.push(false);
+        let exit = Rc::new(InlinedExit {
+            results: results.clone(),
+            end,
+            last,
+            jumps: false.into(),
+            returned: Vec::new().into(),
+        });
+        let body = copy(self, Exit::Inlined(exit.clone()));
+        kids.push(self.stmt(op, pos, &[body]));
+        if exit.jumps.get() {
+            kids.push(self.stmt(Op::Label(end), pos, &[]));
         }
+        self.note_results(&exit);
         kids.push(if let [result] = results[..] { self.read(result, pos) } else { self.nop() });
         (self.add(Op::Seq, ty, pos, &kids), Some(results))
     }
-}
 
-fn count_returns(body: &Body, id: NodeId) -> usize {
-    let nested: usize = body.tree.kids(id).iter().map(|&kid| count_returns(body, kid)).sum();
-    nested + usize::from(body.tree[id].op == Op::Return)
+    /// Follows a result's value if there is one `return`, and its dynamic type if all that do not return nil agree.
+    fn note_results(&mut self, exit: &InlinedExit) {
+        let returned = exit.returned.borrow();
+        for (index, &result) in
+            exit.results.iter().enumerate().filter(|_| returned.iter().all(|values| !values.is_empty()))
+        {
+            let mut values = returned.iter().map(|values| values[index]);
+            let agreed = if returned.len() == 1 {
+                values.next()
+            } else if self.out.locals[result].ty.is_interface() {
+                let mut present = values.filter(|&value| self.out.tree[value].op != Op::Zero);
+                present
+                    .next()
+                    .filter(|&first| present.all(|value| self.dynamic_type(value) == self.dynamic_type(first)))
+            } else {
+                None
+            };
+            agreed.into_iter().for_each(|value| self.note_value(result, value));
+        }
+    }
+
+    /// The only concrete type that an interface can hold.
+    fn dynamic_type(&self, id: NodeId) -> Option<Type> {
+        let origin = self.out.origin(id);
+        let converted = self.out.tree[origin].op == Op::Convert && self.ty(origin).is_interface();
+        converted.then(|| self.ty(self.out.tree.kids(origin)[0]))
+    }
 }

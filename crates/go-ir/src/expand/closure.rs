@@ -173,7 +173,7 @@ impl Expander<'_> {
         let tree = &self.source().tree;
         let (call_op, ty, call_pos) = (tree[call].op, self.subst(tree[call].ty), tree[call].pos);
         let (callee, args) = if call_op == Op::Call {
-            let (callee, args) = self.copy_operands(call);
+            let (callee, args) = self.copy_operands(call, false);
             (Some(callee), args)
         } else {
             (None, self.copy_all(tree.kids(call)))

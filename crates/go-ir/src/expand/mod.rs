@@ -22,6 +22,7 @@ use gallop_go_types::{Func, Subst, Type};
 use range_func::RangeBody;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 type Nodes = SmallVec<[NodeId; 6]>;
@@ -77,12 +78,20 @@ struct Frame {
 #[derive(Clone)]
 enum Exit {
     Return(Locals),
-    /// Assigns the results and jumps to the end of the inlined body.
-    Inlined(Locals, Label),
-    /// The only `return` is the last statement: it declares the results, so that their values can be followed.
-    Tail(Locals),
+    Inlined(Rc<InlinedExit>),
     /// Leaves the body of a range over a function, which is itself a function that returns as the second field says.
     Loop(Rc<RangeBody>, Box<Exit>),
+}
+
+/// A `return` in an inlined body assigns the results and jumps to its end.
+struct InlinedExit {
+    results: Locals,
+    end: Label,
+    /// The position of the body's last statement, which needs no jump.
+    last: Pos,
+    jumps: Cell<bool>,
+    /// The operands of each `return`.
+    returned: RefCell<Vec<Nodes>>,
 }
 
 struct Expander<'a> {
@@ -229,7 +238,7 @@ impl Expander<'_> {
     fn read(&mut self, local: Local, pos: Pos) -> NodeId {
         let Variable { ty, value, .. } = self.out.locals[local];
         match value.map(|value| self.out.tree[value].op) {
-            Some(constant @ Op::Int(_)) => return self.add(constant, ty, pos, &[]),
+            Some(constant @ (Op::Int(_) | Op::Float(_) | Op::String(_))) => return self.add(constant, ty, pos, &[]),
             Some(Op::Closure(closure)) => self.out.routines[closure].uses += 1,
             _ => {}
         }
@@ -256,20 +265,24 @@ impl Expander<'_> {
     fn assign(&mut self, kids: &[NodeId], pos: Pos) -> NodeId {
         let (targets, values) = kids.split_at(kids.len() / 2);
         for (&target, &value) in targets.iter().zip(values) {
-            let Op::Declare(local) = self.out.tree[target].op else { continue };
-            if self.out.locals[local].mutated {
-                continue;
+            if let Op::Declare(local) = self.out.tree[target].op {
+                self.note_value(local, value);
             }
-            let origin = self.out.origin(value);
-            match self.out.tree[origin].op {
-                Op::Closure(closure) => self.out.routines[closure].uses -= 1,
-                Op::Int(_) | Op::Func(_) => {}
-                Op::Convert if self.ty(origin).is_interface() => {}
-                _ => continue,
-            }
-            self.out.locals[local].value = Some(origin);
         }
         self.stmt(Op::Assign, pos, kids)
+    }
+
+    /// Notes the only value that a variable is given before it is read, unless it may change.
+    fn note_value(&mut self, local: Local, value: NodeId) {
+        let origin = self.out.origin(value);
+        match self.out.tree[origin].op {
+            _ if self.out.locals[local].mutated => return,
+            Op::Closure(closure) => self.out.routines[closure].uses -= 1,
+            Op::Int(_) | Op::Float(_) | Op::String(_) | Op::Func(_) => {}
+            Op::Convert if self.ty(origin).is_interface() => {}
+            _ => return,
+        }
+        self.out.locals[local].value = Some(origin);
     }
 
     fn copy_all(&mut self, sources: &[NodeId]) -> Nodes {

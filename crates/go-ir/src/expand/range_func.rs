@@ -88,7 +88,8 @@ impl Expander<'_> {
         });
         let exit = self.frames[self.frame].exit.clone();
         let (results, mut defer_token) = match &exit {
-            Exit::Return(results) | Exit::Inlined(results, _) | Exit::Tail(results) => (results.clone(), None),
+            Exit::Return(results) => (results.clone(), None),
+            Exit::Inlined(inlined) => (inlined.results.clone(), None),
             Exit::Loop(outer, _) => (outer.results.clone(), outer.defer_token),
         };
         if survey.defers && defer_token.is_none() {
@@ -150,7 +151,7 @@ impl Expander<'_> {
         let (params, results) = self.loop_signature(range);
         let params = params.iter().map(|&param| self.declaration(param, pos)).collect();
         let ty = self.out.locals[results[0]].ty;
-        self.inline(params, args, results, false, info, ty, pos, |this, exit| this.loop_body(range, exit))
+        self.inline(params, args, results, Pos::NONE, info, ty, pos, |this, exit| this.loop_body(range, exit))
     }
 
     fn loop_body(&mut self, range: &Rc<RangeBody>, exit: Exit) -> NodeId {

@@ -153,14 +153,14 @@ impl Expander<'_> {
     pub(super) fn leave(&mut self, exit: &Exit, values: &[NodeId], pos: Pos) -> NodeId {
         match exit {
             Exit::Return(_) => self.stmt(Op::Return, pos, values),
-            Exit::Tail(results) => {
-                let mut kids: Nodes = results.iter().map(|&result| self.declaration(result, pos)).collect();
-                kids.extend_from_slice(values);
-                self.assign(&kids, pos)
-            }
-            Exit::Inlined(results, end) => {
-                let assign = self.set_results(results, values, pos);
-                let jump = self.stmt(Op::Jump(*end), pos, &[]);
+            Exit::Inlined(inlined) => {
+                inlined.returned.borrow_mut().push(values.into());
+                let assign = self.set_results(&inlined.results, values, pos);
+                if pos == inlined.last {
+                    return assign;
+                }
+                inlined.jumps.set(true);
+                let jump = self.stmt(Op::Jump(inlined.end), pos, &[]);
                 self.stmt(Op::Block, pos, &[assign, jump])
             }
             Exit::Loop(range, inner) => {

@@ -30,7 +30,7 @@ impl Expander<'_> {
         }
         let mut args: Nodes = params.iter().map(|&param| self.read(param, POS)).collect();
         let callee;
-        (args[0], callee) = self.method_callee(args[0], key, POS);
+        (args[0], callee) = self.method_callee(args[0], key, true, POS);
         let ty = if let [only] = signature.results[..] { only } else { Type::void() };
         let called = self.call(callee, args, ty, POS);
         let values: Nodes = match results.len() {

@@ -28,6 +28,10 @@ impl Lower<'_> {
         let is_number = |basic: &Basic| basic.is_integer() || basic.is_float() || basic.is_complex();
         match (to.under().kind(), from.under().kind()) {
             (TypeKind::Interface(_), _) => self.convert_interface(to, from, value.parts()),
+            (_, TypeKind::Interface(_)) => {
+                self.b.nil_check(value.parts()[0]);
+                self.unboxed(to, value.parts()[1])
+            }
             (TypeKind::Basic(Basic::UnsafePointer), TypeKind::Basic(Basic::Uintptr)) => {
                 Place::of(&[self.b.int_to_ptr(value.parts()[0])])
             }
