@@ -177,7 +177,9 @@ impl Writer<'_> {
         };
         self.data.address(GC_DATA, mask);
         let string = names::type_string(ty);
-        self.data.reloc(STRING, RelocKind::TypeOff, plain_name(string.as_bytes()), 0);
+        let base = if let TypeKind::Pointer(target) = *ty.kind() { target } else { ty };
+        let exported = base.as_named().is_some_and(|named| gallop_go_types::is_exported(named.decl.name));
+        self.data.reloc(STRING, RelocKind::TypeOff, Sym::bytes(&encode_name(exported.into(), &[string.as_bytes()])), 0);
         if self.is_named() || ty.as_struct().is_some() && !Type::pointer(ty).methods().is_empty() {
             self.data.reloc(POINTER_TO_THIS, RelocKind::WeakTypeOff, self.cx.descriptor(Type::pointer(ty)), 0);
         }

@@ -26,6 +26,7 @@ pub use basic::Basic;
 pub use check::{Config, check_package};
 pub use constant::Value;
 pub use gallop_go_syntax::ast::{ChanDir, EmbedPattern, Pragmas};
+pub use gallop_go_syntax::is_exported;
 pub use members::{Method, MethodKey, MethodTarget};
 pub use objects::{Const, Func, Object, TypeName, TypeParam, Var};
 pub use package::{Initializer, Linkname, Package};

@@ -116,6 +116,10 @@ impl Analysis<'_> {
                 self.discard(kids);
             }
             Op::Append | Op::AppendSlice => {
+                // It may start in a buffer in the frame, which is used once and so outlasts any loop.
+                let rank = std::mem::replace(&mut self.rank, (self.open.len() as u32 - 1) * super::CLOSURE_RANK + 1);
+                self.allocate(hole, id, 0);
+                self.rank = rank;
                 // Growing copies the old elements to the heap.
                 let copied = if element_has_pointers(ty) { Hole::HEAP.deref() } else { Hole::DISCARD };
                 let both = if copied.0.is_some() { self.tee(&[hole, copied]) } else { hole };

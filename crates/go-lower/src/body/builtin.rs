@@ -113,6 +113,12 @@ impl Lower<'_> {
         }
     }
 
+    /// How many elements of a slice whose size is not known may be kept in the frame.
+    fn frame_elements(&self, id: NodeId) -> u64 {
+        const BYTES: u64 = 32;
+        if self.escapes(id) { 0 } else { BYTES.checked_div(self.ty(id).element().size()).unwrap_or(0) }
+    }
+
     fn make(&mut self, id: NodeId) -> Place {
         let (ty, escapes) = (self.ty(id), self.escapes(id));
         let [length, capacity] =
@@ -134,8 +140,24 @@ impl Lower<'_> {
                 self.zeroed_temporary(Type::array(ty.element(), count as u64))
             }
             _ => {
+                let (room, data) = (self.frame_elements(id), self.b.declare_var(Ty::Ptr));
+                let [heap, end] = [self.b.new_block(), self.b.new_block()];
+                if room > 0 {
+                    let tests = [
+                        self.b.compare_int(Cond::LeU, capacity, room as i64),
+                        self.b.compare(Cond::LeU, length, capacity),
+                    ];
+                    tests.into_iter().for_each(|test| self.require(test, heap));
+                    let buffer = self.zeroed_temporary(Type::array(ty.element(), room));
+                    self.b.def_var(data, buffer);
+                    self.b.jump(end);
+                    self.b.switch_to(heap);
+                }
                 let shape = self.shape(ty.element());
-                self.call_for_object(runtime!("makeslice"), &[shape, length, capacity])
+                let object = self.call_for_object(runtime!("makeslice"), &[shape, length, capacity]);
+                self.b.def_var(data, object);
+                self.join(end);
+                self.b.use_var(data)
             }
         };
         Place::of(&[data, length, capacity])
@@ -152,7 +174,11 @@ impl Lower<'_> {
         let values = self.operands(nodes);
         self.at(id);
         let count = self.word(nodes.len() as u64);
-        let new = self.extend(ty, old.parts(), count, in_place.then_some(slice));
+        // As with gc, only the first append to a variable has a buffer.
+        let first = |this: &mut Self| !matches!(this.op(this.kids(id)[0]), Op::Local(local) if !this.tables.appended.insert(local));
+        let buffer =
+            Some(self.frame_elements(id)).filter(|&room| room >= nodes.len() as u64 && first(self)).unwrap_or(0);
+        let new = self.extend(ty, old.parts(), count, in_place.then_some(slice), buffer);
         let start = self.b.binary(Binary::Sub, new.parts()[1], count);
         for (index, value) in (0..).zip(&values) {
             let first = self.element_address(new.parts()[0], start, element);
@@ -179,7 +205,7 @@ impl Lower<'_> {
             let positive = self.is_not_negative(count);
             self.check(positive, runtime!("panicmakeslicelen"), &[]);
         }
-        let new = self.extend(ty, old.parts(), count, None);
+        let new = self.extend(ty, old.parts(), count, None, 0);
         let tail = self.tail(ty.element(), new.parts(), count);
         match source {
             Some(source) => self.move_elements(ty.element(), tail, source, count),

@@ -4,6 +4,7 @@ use super::Lower;
 use crate::abi::{Abi, Convention};
 use crate::descriptor::ITAB_METHODS;
 use crate::emit::{Place, Results};
+use gallop_base::name;
 use gallop_go_ir::{TypeExt, Unit};
 use gallop_go_types::tree::{NodeId, Op};
 use gallop_go_types::{FuncRef, Type};
@@ -28,7 +29,13 @@ impl Lower<'_> {
                     return self.intrinsic(id, func, intrinsic);
                 }
                 let kept = if unit.keeps_uintptrs_alive() { self.freeze_for_uintptrs(args) } else { Vec::new() };
-                let args = self.operands(args);
+                let args = match *args {
+                    // It copies the string if it keeps it, and promises that `Make(string(bytes))` allocates nothing.
+                    [text] if func.func().name == name!("Make") && func.func().package.path == name!("unique") => {
+                        [self.transient(text)].into_iter().collect()
+                    }
+                    _ => self.operands(args),
+                };
                 self.at(id);
                 let results = self.call_unit(func, unit, &args);
                 kept.into_iter().for_each(|pointer| self.b.keep_alive(pointer));

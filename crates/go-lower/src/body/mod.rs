@@ -40,6 +40,8 @@ struct Tables {
     values: Vec<Place>,
     /// The closures that have been made and are yet to be lowered.
     closures: Vec<FuncId>,
+    /// The slice variables that have been appended to.
+    appended: cranelift_entity::EntitySet<Local>,
     statics: u32,
 }
 

@@ -13,7 +13,18 @@ impl Lower<'_> {
         let &[_, value, subject, _] = self.kids(id) else { unreachable!("a range has four parts") };
         let ty = self.ty(subject);
         let wants_value = self.op(value) != Op::Nop;
-        let subject = self.evaluate(subject);
+        let subject = match *self.kids(subject) {
+            // Nothing can write to these bytes, so they need no copy.
+            [text]
+                if self.op(subject) == Op::Convert
+                    && self.ty(text).is_string()
+                    && !ty.is_string()
+                    && ty.element().size() == 1 =>
+            {
+                self.evaluate(text)
+            }
+            _ => self.evaluate(subject),
+        };
         self.at(id);
         match *ty.pointee().unwrap_or(ty).under().kind() {
             TypeKind::Map(key, element) => self.range_map(id, labels, ty, [key, element], subject.parts()[0]),

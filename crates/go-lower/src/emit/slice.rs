@@ -51,7 +51,8 @@ impl Emit<'_> {
     }
 
     /// A slice with `count` more elements, which are not cleared. If `home` holds the slice, it is updated there.
-    pub fn extend(&mut self, ty: Type, slice: &[Value], count: Value, home: Option<&Place>) -> Place {
+    /// An empty slice that is given `buffer` elements of room in the frame may take them, once.
+    pub fn extend(&mut self, ty: Type, slice: &[Value], count: Value, home: Option<&Place>, buffer: u64) -> Place {
         let length = self.b.binary(Binary::Add, slice[1], count);
         let result = self.variables(ty);
         self.write(&result, ty, &Place::of(&[slice[0], length, slice[2]]));
@@ -60,17 +61,38 @@ impl Emit<'_> {
         self.b.branch(full, grow, end);
         self.b.switch_to(grow);
         self.b.mark_cold(grow);
+        let finish = |this: &mut Self, grown: &[Value]| {
+            this.write(&result, ty, &Place::of(grown));
+            if let Some(&Place::Memory(address, offset)) = home {
+                this.b.store(address, offset + 16, grown[2]);
+                this.b.store_ptr(address, offset, grown[0]);
+            }
+        };
+        if buffer > 0 {
+            let (used, heap) = (self.b.declare_var(Ty::I8), self.b.new_block());
+            let was_used = self.b.use_var(used);
+            let tests = [
+                self.b.not(was_used),
+                self.b.compare_int(Cond::Eq, slice[1], 0),
+                self.b.compare_int(Cond::LeU, length, buffer as i64),
+            ];
+            tests.into_iter().for_each(|test| self.require(test, heap));
+            let (yes, room) = (
+                self.b.bool(true),
+                [self.zeroed_temporary(Type::array(ty.element(), buffer)), length, self.word(buffer)],
+            );
+            self.b.def_var(used, yes);
+            finish(self, &room);
+            self.b.jump(end);
+            self.b.switch_to(heap);
+        }
         let shape = self.shape(ty.element());
         let grown = self.call_runtime(
             runtime!("growslice"),
             &[slice[0], length, slice[2], count, shape],
             &[Ty::Ptr, Ty::I64, Ty::I64],
         );
-        self.write(&result, ty, &Place::of(&grown));
-        if let Some(&Place::Memory(address, offset)) = home {
-            self.b.store(address, offset + 16, grown[2]);
-            self.b.store_ptr(address, offset, grown[0]);
-        }
+        finish(self, &grown);
         self.join(end);
         let result = self.read(&result, ty);
         if let Some(&Place::Memory(address, offset)) = home {
