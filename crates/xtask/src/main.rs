@@ -6,6 +6,7 @@ mod isolate;
 mod listing;
 mod process;
 mod programs;
+mod random;
 mod releases;
 mod server;
 mod site;
@@ -26,6 +27,8 @@ usage: cargo xtask COMMAND [--gallop PATH] [OPTION..] [FILTER..]
   programs
       Builds the example site, gofmt and the go command, and checks them against the real ones. Builds esbuild,
       NATS, Caddy and Prometheus as they are released, and puts them to work. Compares `list` with go's.
+  random [--seeds A..B]
+      Runs a random program for each seed, and compares what it prints with go. Keeps the source of what differs.
   bench [--runs N]
       Measures gallop beside go, and prints a Markdown table.
   demo
@@ -53,6 +56,7 @@ fn run(mut args: Arguments) -> Result<bool> {
     match args.subcommand()?.as_deref() {
         Some("run-tests") => testdir::main(args),
         Some("programs") => programs::main(args),
+        Some("random") => random::main(args),
         Some("bench") => bench::main(args),
         Some("demo") => demo::main(args),
         Some(command) => bail!("unknown command {command}\n{USAGE}"),

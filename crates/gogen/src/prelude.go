@@ -1,0 +1,181 @@
+package main
+
+import (
+	"runtime"
+	"unsafe"
+)
+
+var (
+	sum    uint64
+	fuel   int // calls that the program may still make
+	upsets int // collections and stack moves that it may still force
+	sink   any
+)
+
+// run gives a program a new, small stack, and prints its checksum.
+func run(seed int, program func()) {
+	sum, fuel, upsets = 0, 200, 6
+	done := make(chan bool)
+	go func() {
+		defer close(done)
+		defer func() { caught(recover()) }()
+		program()
+	}()
+	<-done
+	println(seed, sum)
+}
+
+func join(a, b uint64) uint64 { return (a<<7|a>>57)*0x9e3779b97f4a7c15 + b + 1 }
+func mix(x uint64)            { sum = join(sum, x) }
+func spend() bool             { fuel--; return fuel > 0 }
+
+// caught leaves out a run-time error's text: which of two faults in one statement comes first is not specified.
+func caught(r any) {
+	switch r := r.(type) {
+	case nil:
+		mix(1)
+	case int:
+		mix(uint64(r))
+	case runtime.Error:
+		mix(2)
+	}
+}
+
+func hashBool(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func hashFloat(f float64) uint64 {
+	if f != f {
+		return 1
+	}
+	return *(*uint64)(unsafe.Pointer(&f))
+}
+
+func hashComplex(c complex128) uint64 { return join(hashFloat(real(c)), hashFloat(imag(c))) }
+
+func hashString(s string) (h uint64) {
+	for i := range len(s) {
+		h = join(h, uint64(s[i]))
+	}
+	return
+}
+
+// grow moves the stack, and writes over dead frames.
+//
+//go:noinline
+func grow(n int) int {
+	var junk [64]int
+	for i := range junk {
+		junk[i] = n + i
+	}
+	if n > 0 {
+		return grow(n-1) + junk[n%64]
+	}
+	return 0
+}
+
+func upset() {
+	if upsets--; upsets < 0 {
+		grow(1)
+	} else if upsets%3 == 2 {
+		runtime.GC()
+	} else {
+		grow(200 >> upsets)
+	}
+}
+
+//go:noinline
+func opaque[T any](x T) T { return x }
+
+//go:noinline
+func shaken[T any](x T) T { upset(); return x }
+
+func same[T any](x T) T               { return x }
+func boxed[T any](x T) *T             { return &x }
+func swap[A, B any](a A, b B) (B, A)  { return b, a }
+func second[A, B any](_ A, b B) (r B) { r = b; return }
+func last[T any](xs ...T) T           { return xs[len(xs)-1] }
+func cut(s string) string             { return s[:min(len(s), 40)] }
+
+func clip[T any](s []T) []T {
+	n := min(len(s), 5)
+	return s[:n:n]
+}
+
+func choose[T any](c bool, a, b T) T {
+	if c {
+		return a
+	}
+	return b
+}
+
+func within[F float32 | float64](f, low, high F) F {
+	if f >= low && f <= high {
+		return f
+	}
+	return 1
+}
+
+func each[T any](s []T) func(func(int, T) bool) {
+	return func(yield func(int, T) bool) {
+		for i, x := range s {
+			if !yield(i, x) {
+				return
+			}
+		}
+	}
+}
+
+//go:noinline
+func twice[T any](x T) func(func(int, T) bool) {
+	return func(yield func(int, T) bool) {
+		defer mix(3)
+		_ = yield(0, x) && yield(1, x)
+	}
+}
+
+type Holder[T any] struct {
+	tag  byte
+	held T
+}
+
+func (h Holder[T]) Get() T   { return h.held }
+func (h *Holder[T]) Set(x T) { h.held = x }
+
+// Counter has an implementation for each way that a receiver reaches a method.
+type Counter interface {
+	Get() int
+	Add(int)
+}
+
+type (
+	Small int8
+	Empty struct{}
+	Cell  struct{ n int }
+	Thin  struct{ *Cell }
+	Inner struct {
+		pad string
+		Cell
+	}
+	Wide struct {
+		pad [11]int
+		p   *int
+	}
+	Nested struct {
+		tag int16
+		Counter
+	}
+)
+
+func (s Small) Get() int  { return int(s) }
+func (s Small) Add(n int) { s += Small(n); mix(uint64(s)) }
+func (Empty) Get() int    { return 7 }
+func (Empty) Add(n int)   { mix(uint64(n)) }
+func (c Cell) Get() int   { return c.n }
+func (c *Cell) Add(n int) { c.n += n }
+func (w Wide) Get() int   { return w.pad[10] + *w.p }
+func (w Wide) Add(n int)  { w.pad[10]++; *w.p ^= n }
