@@ -397,6 +397,8 @@ pub struct File {
     pub imports: &'static [Import],
     pub decls: &'static [Decl<'static>],
     pub linknames: &'static [Linkname],
+    /// The directives that only the standard library may use, each with the error for any other package.
+    pub privileged: &'static [(Pos, Name)],
     pub debug_settings: &'static [DebugSetting],
 }
 

@@ -23,6 +23,7 @@ pub struct Directives {
     pub pending: Vec<(Pos, Pending)>,
     pub lines: Vec<LineDirective>,
     pub linknames: Vec<Linkname>,
+    pub privileged: Vec<(Pos, Name)>,
     pub debug_settings: Vec<DebugSetting>,
 }
 
@@ -76,7 +77,12 @@ impl Directives {
     fn go(&mut self, text: &str, pos: Pos) -> Result<(), Diagnostic> {
         let (verb, args) = text.split_once([' ', '\t']).unwrap_or((text, ""));
         let args_pos = pos.advance(verb.len() as u32 + 1);
-        let pending = match &verb["go:".len()..] {
+        let verb = &verb["go:".len()..];
+        self.privileged.extend(privilege(verb, args).map(|message| (pos, Name::new(&message))));
+        if let Some(usage) = cgo_usage(verb, args) {
+            return Err(Diagnostic::new(pos, format!("usage: //go:{verb} {usage}")));
+        }
+        let pending = match verb {
             "build" => Pending::Build { go_version: Constraint::parse(args).ok().and_then(|c| c.go_version()) },
             "embed" => Pending::Embed(embed_patterns(args, args_pos).map_err(|message| Diagnostic::new(pos, message))?),
             "debug" => {
@@ -104,6 +110,47 @@ impl Directives {
 pub fn misplaced(pos: Pos, directive: Option<&Pending>) -> Diagnostic {
     let what = if matches!(directive, Some(Pending::Embed(_))) { "go:embed" } else { "compiler" };
     Diagnostic::new(pos, format!("misplaced {what} directive"))
+}
+
+/// The error for a directive outside the standard library, if it is not for everyone.
+fn privilege(verb: &str, args: &str) -> Option<String> {
+    match verb {
+        "systemstack" | "nowritebarrier" | "nowritebarrierrec" | "yeswritebarrierrec" => {
+            Some(format!("//go:{verb} only allowed in runtime"))
+        }
+        "uintptrkeepalive" => Some(format!("//go:{verb} is only allowed in the standard library")),
+        "cgo_import_dynamic" if cgo_form(args).len() >= 3 => {
+            let library = args.split('"').nth(1)?;
+            let looks_like_flag =
+                library.starts_with(|c: char| c.is_ascii() && !c.is_alphanumeric() && !"._/".contains(c));
+            looks_like_flag.then(|| format!("invalid library name {library:?} in {verb} directive"))
+        }
+        _ => verb
+            .starts_with("cgo_")
+            .then(|| format!("//{} only allowed in cgo-generated code", format!("go:{verb} {args}").trim_end())),
+    }
+}
+
+/// A `w` for each word of a cgo directive's arguments, and a `q` for each quoted string.
+fn cgo_form(args: &str) -> String {
+    let piece = |(index, text): (usize, &str)| match index % 2 {
+        0 => "w".repeat(text.split_whitespace().count()),
+        _ => "q".into(),
+    };
+    args.split('"').enumerate().map(piece).collect()
+}
+
+/// The arguments that a cgo directive takes, if `args` do not suit it.
+fn cgo_usage(verb: &str, args: &str) -> Option<&'static str> {
+    let (usage, forms): (_, &[&str]) = match verb {
+        "cgo_export_static" | "cgo_export_dynamic" => ("local [remote]", &["w", "ww"]),
+        "cgo_import_dynamic" => ("local [remote [\"library\"]]", &["w", "ww", "wwq"]),
+        "cgo_import_static" => ("local", &["w"]),
+        "cgo_dynamic_linker" => ("\"path\"", &["q"]),
+        "cgo_ldflag" => ("\"arg\"", &["q"]),
+        _ => return None,
+    };
+    (!forms.contains(&cgo_form(args).as_str())).then_some(usage)
 }
 
 fn pragmas(verb: &str) -> Option<Pragmas> {

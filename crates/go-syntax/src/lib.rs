@@ -51,10 +51,10 @@ pub fn parse_file(source: &'static SourceFile, bodies: Bodies) -> (&'static ast:
     })
 }
 
-/// Gives a function's body, on any thread. It is parsed into `arena` unless it was parsed with its file.
-pub fn parse_body<'a>(body: &ast::Body, arena: &'a Arena) -> Result<&'a ast::Block<'a>, Vec<Diagnostic>> {
+/// Gives a function's body and its errors, on any thread. It is parsed into `arena` unless it was parsed with its file.
+pub fn parse_body<'a>(body: &ast::Body, arena: &'a Arena) -> (&'a ast::Block<'a>, Vec<Diagnostic>) {
     if let Some(block) = body.parsed {
-        return Ok(block);
+        return (block, Vec::new());
     }
     time(Phase::Parse, || {
         let source = body.lbrace.file().expect("a body lies in a file");
@@ -62,8 +62,7 @@ pub fn parse_body<'a>(body: &ast::Body, arena: &'a Arena) -> Result<&'a ast::Blo
         parser.lexer.stop_at(source.offset(body.rbrace) + 1);
         parser.next();
         let block = parser.func_body();
-        let errors = parser.into_errors();
-        if errors.is_empty() { Ok(block) } else { Err(errors) }
+        (block, parser.into_errors())
     })
 }
 

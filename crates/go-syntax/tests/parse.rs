@@ -11,7 +11,7 @@ fn parse(text: impl Into<Vec<u8>>) -> (&'static File, Vec<String>) {
         if let Decl::Func(func) = decl
             && let Some(body) = &func.body
         {
-            errors.extend(parse_body(body, &Arena::new()).err().unwrap_or_default());
+            errors.extend(parse_body(body, &Arena::new()).1);
         }
     }
     (file, errors.iter().map(Diagnostic::to_string).collect())

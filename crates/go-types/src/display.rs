@@ -95,6 +95,7 @@ impl Display for Term {
 impl Display for Type {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match *self.kind() {
+            _ if self.too_complex() => f.write_str("…"),
             TypeKind::Basic(Basic::Invalid) => write!(f, "{INVALID_MARK}"),
             TypeKind::Basic(Basic::Uint8) if !file_spells(Basic::Uint8) => f.write_str("byte"),
             TypeKind::Basic(Basic::Int32) if !file_spells(Basic::Int32) => f.write_str("rune"),

@@ -10,8 +10,14 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 thread_local! {
-    /// The address of each fact in progress, and the declaration that it is about.
-    static CHAIN: RefCell<Vec<(usize, Object)>> = const { RefCell::new(Vec::new()) };
+    static CHAIN: RefCell<Vec<Link>> = const { RefCell::new(Vec::new()) };
+}
+
+/// A fact in progress.
+struct Link {
+    address: usize,
+    about: Object,
+    blamed: bool,
 }
 
 pub(crate) struct Lazy<T> {
@@ -31,6 +37,15 @@ impl<T> Lazy<T> {
         Lazy { value: value.into(), started: AtomicBool::new(true) }
     }
 
+    pub fn get(&self) -> Option<&T> {
+        self.value.get()
+    }
+
+    /// Takes a value that was worked out along the way.
+    pub fn offer(&self, value: T) {
+        self.value.get_or_init(|| value);
+    }
+
     /// The fact, or `None` if it is needed to work itself out, which has then been reported.
     #[inline]
     pub fn force(&self, about: Object, work_out: impl FnOnce() -> T) -> Option<&T> {
@@ -40,7 +55,17 @@ impl<T> Lazy<T> {
     /// Whether asking for the fact now would be a cycle.
     pub fn is_in_progress(&self) -> bool {
         let address = std::ptr::from_ref(self).addr();
-        self.value.get().is_none() && CHAIN.with_borrow(|chain| chain.iter().any(|link| link.0 == address))
+        self.value.get().is_none() && CHAIN.with_borrow(|chain| chain.iter().any(|link| link.address == address))
+    }
+
+    /// Makes this fact in progress the one to blame for a tangle, unless there is one already.
+    pub fn take_blame(&self) -> bool {
+        let address = std::ptr::from_ref(self).addr();
+        CHAIN.with_borrow_mut(|chain| {
+            let is_first = !chain.iter().any(|link| link.blamed);
+            chain.iter_mut().for_each(|link| link.blamed |= link.address == address);
+            is_first
+        })
     }
 
     #[cold]
@@ -49,7 +74,7 @@ impl<T> Lazy<T> {
         if self.started.swap(true, Ordering::Relaxed) && closes_cycle(address) {
             return None;
         }
-        CHAIN.with_borrow_mut(|chain| chain.push((address, about)));
+        CHAIN.with_borrow_mut(|chain| chain.push(Link { address, about, blamed: false }));
         let value = work_out();
         CHAIN.with_borrow_mut(Vec::pop);
         Some(self.value.get_or_init(|| value))
@@ -58,8 +83,12 @@ impl<T> Lazy<T> {
 
 fn closes_cycle(address: usize) -> bool {
     CHAIN.with_borrow(|chain| {
-        let Some(start) = chain.iter().rposition(|link| link.0 == address) else { return false };
-        let mut cycle: Vec<Object> = chain[start..].iter().map(|link| link.1).collect();
+        let Some(start) = chain.iter().rposition(|link| link.address == address) else { return false };
+        let mut cycle: Vec<Object> = chain[start..].iter().map(|link| link.about).collect();
+        let is_alias = |object: &Object| matches!(object, Object::Type(decl) if decl.is_alias);
+        if cycle.iter().any(|object| matches!(object, Object::Type(_)) && !is_alias(object)) {
+            cycle.retain(|object| !is_alias(object));
+        }
         cycle.dedup();
         if cycle.len() > 1 && cycle.first() == cycle.last() {
             cycle.pop();

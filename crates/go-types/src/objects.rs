@@ -187,6 +187,8 @@ pub struct TypeName {
     pub(crate) source: Option<(&'static FileScope, &'static ast::TypeDecl<'static>)>,
     pub(crate) params: OnceLock<Box<[Type]>>,
     pub(crate) definition: Lazy<Type>,
+    /// The type after the name of a defined type, once it has a definition.
+    pub(crate) written: OnceLock<Type>,
     /// In order of the names' numbers, which serves only to search them.
     pub(crate) methods: OnceLock<Box<[(MethodKey, &'static Func)]>>,
     pub(crate) ty: OnceLock<Type>,
@@ -205,6 +207,7 @@ impl TypeName {
             source: None,
             params: OnceLock::new(),
             definition: Lazy::default(),
+            written: OnceLock::new(),
             methods: OnceLock::new(),
             ty: OnceLock::new(),
             held_params: Lazy::default(),
@@ -250,7 +253,8 @@ impl TypeName {
     pub(crate) fn held_params(&'static self) -> Option<&'static [bool]> {
         let work_out = || {
             let mut held = vec![false; self.params().len()];
-            mark_held(self.definition()?, &mut held)?;
+            let under = self.definition()?;
+            mark_held(*self.written.get().filter(|_| under != Type::INVALID).unwrap_or(&under), &mut held)?;
             Some(held.into())
         };
         self.held_params.force(Object::Type(self), work_out)?.as_deref()

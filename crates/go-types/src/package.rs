@@ -54,6 +54,8 @@ pub(crate) struct FileScope {
     /// The `N` of its language version `go1.N`.
     pub version: u32,
     pub imports: Vec<Import>,
+    /// It imports a name that the package declares, which is an error.
+    pub has_clash: AtomicBool,
     /// For messages: whether it prefers `uint8` to `byte`, and `int32` to `rune`.
     pub spellings: OnceLock<[bool; 2]>,
 }

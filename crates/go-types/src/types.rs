@@ -82,9 +82,14 @@ const GENERIC: u8 = 1;
 const BROKEN: u8 = 2;
 const UNKNOWN: u8 = 4;
 
+/// The most parts that a type may have when it is written out in full. Aliases and type arguments can double them at
+/// each step.
+pub const MAX_TYPE_PARTS: u32 = 1_000_000;
+
 pub(crate) struct TypeData {
     kind: TypeKind,
     flags: u8,
+    parts: u32,
     under: OnceLock<Type>,
     pointer: OnceLock<Type>,
     slice: OnceLock<Type>,
@@ -105,6 +110,7 @@ impl TypeData {
         TypeData {
             kind,
             flags,
+            parts: 1,
             under: OnceLock::new(),
             pointer: OnceLock::new(),
             slice: OnceLock::new(),
@@ -171,8 +177,12 @@ impl Type {
             TypeKind::Param(_) => GENERIC,
             _ => 0,
         };
-        kind.for_each_part(|part| flags |= part.0.flags);
-        Type(leak(TypeData::new(kind, flags)))
+        let mut parts = 1u32;
+        kind.for_each_part(|part| {
+            flags |= part.0.flags;
+            parts = parts.saturating_add(part.0.parts);
+        });
+        Type(leak(TypeData { parts, ..TypeData::new(kind, flags) }))
     }
 
     fn intern(kind: TypeKind) -> Type {
@@ -252,6 +262,13 @@ impl Type {
     #[inline]
     pub fn is_generic(self) -> bool {
         self.0.flags & GENERIC != 0
+    }
+
+    /// Whether it has more than [`MAX_TYPE_PARTS`], so that it must not be walked or written. The checker refuses such
+    /// types, but for those that only arise inside instances of generic code.
+    #[inline]
+    pub fn too_complex(self) -> bool {
+        self.0.parts > MAX_TYPE_PARTS
     }
 
     /// Whether it mentions a type argument that is being inferred.

@@ -44,6 +44,7 @@ impl Parser<'static> {
             imports: self.arena.alloc_slice_copy(&self.imports),
             decls: self.arena.alloc_slice_copy(&decls),
             linknames: self.arena.alloc_slice_copy(&self.lexer.directives.linknames),
+            privileged: self.arena.alloc_slice_copy(&self.lexer.directives.privileged),
             debug_settings,
         }
     }

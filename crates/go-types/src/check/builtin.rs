@@ -45,6 +45,13 @@ impl<'a> Checker<'a> {
             self.use_all(call.args);
             return self.fail(dots, format!("invalid operation: invalid use of ... with built-in {name}"));
         }
+        if let (Builtin::Sizeof | Builtin::Alignof, [arg]) = (builtin, call.args)
+            && self.names_func(arg)
+            && self.leave_gap()
+        {
+            let func = Type::func([], [], false);
+            return self.measure(Op::Sizeof(func), func.size(), func, e, &[]);
+        }
         let takes_syntax = matches!(builtin, Builtin::Make | Builtin::New | Builtin::Offsetof);
         let mut args: SmallVec<[Operand<'a>; 4]> = SmallVec::new();
         if !takes_syntax {

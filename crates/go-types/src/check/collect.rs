@@ -154,6 +154,9 @@ impl Collector {
         if clause.name == blank() {
             self.error(clause.pos, "invalid package name _");
         }
+        for &(pos, message) in syntax.privileged.iter().filter(|_| !package.config.std) {
+            self.error(pos, message.as_str());
+        }
         // A build constraint cannot go below the release that gave it this meaning.
         let version = syntax.go_version.map_or(package.config.version, |version| version.max(21));
         if version > LATEST_VERSION {
@@ -162,7 +165,7 @@ impl Collector {
             self.error(clause.pos, format!("{what} requires newer Go version go1.{version} ({built})"));
         }
         let imports = syntax.imports.iter().map(|spec| self.import(spec, import)).collect();
-        Some(leak(FileScope { package, syntax, version, imports, spellings: OnceLock::new() }))
+        Some(leak(FileScope { package, syntax, version, imports, has_clash: false.into(), spellings: OnceLock::new() }))
     }
 
     fn import(&mut self, syntax: &'static ast::Import, import: &dyn Fn(Name) -> Option<&'static Package>) -> Import {
@@ -197,6 +200,7 @@ impl Collector {
                 if let Some(first) = firsts.insert(name, import.pos()) {
                     self.error(import.pos(), redeclared(name, first));
                 } else if let Some(object) = self.scope.names.get(&name) {
+                    file.has_clash.store(true, Ordering::Relaxed);
                     let other = format!("{}: other declaration of {name}", import.pos().position());
                     let source = format!("package {} ({:?})", package.name, package.path);
                     self.error(object.pos(), format!("{name} already declared through {how} of {source}\n\t{other}"));

@@ -4,6 +4,7 @@ use super::assign::Target;
 use super::collect::{const_arity, split_receiver, var_arity};
 use super::operand::Mode;
 use super::scope::{Meaning, redeclared};
+use super::sketch::{initialized_types, sketched};
 use super::{Checked, Checker, blank, count};
 use crate::basic::Class;
 use crate::package::InitSpec;
@@ -13,7 +14,7 @@ use cranelift_entity::EntityRef;
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, Pos, leak, name};
 use gallop_go_syntax::ast::{self, Decl, Ident};
-use gallop_go_syntax::{Arena, parse_body};
+use gallop_go_syntax::{Arena, parse_body, stops_checking};
 use std::cell::Cell;
 use std::mem::take;
 
@@ -50,15 +51,15 @@ pub(crate) fn resolve_const(constant: &'static Const) -> Option<(Type, Value)> {
 }
 
 pub(crate) fn resolve_var(var: &'static Var) -> Type {
-    let inferred = || Some(var.init_spec()?.checked()?.1[var.init?.1]);
+    let inferred = || Some(initialized_types(var.init_spec()?)[var.init?.1]);
     match var.declared_type {
-        Some(ty) => Checker::run(var.file, |checker| checker.value_type(ty)),
+        Some(ty) => sketched(var.file, move |checker| checker.value_type(ty)),
         None => inferred().unwrap_or(Type::INVALID),
     }
 }
 
 pub(crate) fn resolve_signature(func: &'static Func) -> Type {
-    Checker::run(func.file, |checker| {
+    sketched(func.file, move |checker| {
         checker.enter_func(func);
         checker.func_type(&func.decl.ty)
     })
@@ -66,7 +67,7 @@ pub(crate) fn resolve_signature(func: &'static Func) -> Type {
 
 pub(crate) fn resolve_type(decl: &'static TypeName) -> Type {
     let Some((file, syntax)) = decl.source else { return Type::INVALID };
-    Checker::run(file, |checker| {
+    sketched(file, move |checker| {
         checker.bind_type_params(decl.params());
         checker.definition(decl, syntax)
     })
@@ -80,7 +81,7 @@ pub(crate) fn resolve_bound(param: &'static TypeParam, owner: Object) -> Type {
         }
         _ => return Type::INVALID,
     };
-    Checker::run(file, |checker| {
+    sketched(file, move |checker| {
         checker.bind_type_params(params);
         checker.constraint(fields[param.index].ty)
     })
@@ -89,18 +90,18 @@ pub(crate) fn resolve_bound(param: &'static TypeParam, owner: Object) -> Type {
 pub(crate) fn check_body(func: &'static Func) -> Checked {
     let (decl, arena) = (func.decl, Arena::with_capacity(func.source_len() as usize * 8));
     let empty = ast::Block { stmts: &[], lbrace: func.pos, rbrace: func.pos };
-    let parsed = decl.body.as_ref().map(|body| parse_body(body, &arena)).transpose();
+    let (mut block, errors) = decl.body.as_ref().map(|body| parse_body(body, &arena)).unzip();
     time(Phase::Check, || {
         Checker::run(func.file, |checker| {
             checker.settled = true;
             checker.body.tree = WORKBENCH.take();
             checker.enter_func(func);
-            let block = parsed.unwrap_or_else(|errors| {
-                checker.errors = errors;
+            checker.errors = errors.unwrap_or_default();
+            if checker.errors.iter().any(stops_checking) {
+                block = None;
                 // There is no telling which imports the body uses.
                 func.file.imports.iter().for_each(|import| checker.mark_used(Meaning::Import(import)));
-                None
-            });
+            }
             let receiver = decl.receiver.as_ref().map(|field| (field, func.receiver().unwrap_or(Type::INVALID)));
             let (id, terminates) =
                 checker.func(receiver, &decl.ty, func.signature(), block.unwrap_or(&empty), decl.keyword);
@@ -113,24 +114,25 @@ pub(crate) fn check_body(func: &'static Func) -> Checked {
 }
 
 pub(crate) fn check_initializer(spec: &'static InitSpec) -> (Checked, Vec<Type>) {
+    Checker::run(spec.vars[0].file, |checker| initializer(checker, spec))
+}
+
+pub(super) fn initializer(checker: &mut Checker<'_>, spec: &'static InitSpec) -> (Checked, Vec<Type>) {
     let first = spec.vars[0];
     time(Phase::Check, || {
-        Checker::run(first.file, |checker| {
-            checker.body.tree = WORKBENCH.take();
-            let (pos, body) = (first.pos, checker.nop(first.pos));
-            let top =
-                checker.body.funcs.push(FuncData { params: Vec::new(), results: Vec::new(), body, pos, end: pos });
-            let target = |&var: &&'static Var| Target::Global(var, var.declared_type.map(|_| var.ty()));
-            let targets: Vec<_> = spec.vars.iter().map(target).collect();
-            let values = checker.initial_values(targets.len(), std::slice::from_ref(spec.value));
-            let context =
-                if first.declared_type.is_some() || targets.len() == 1 { "variable declaration" } else { "assignment" };
-            let assign = checker.assignment(&targets, &values, pos, context);
-            checker.body.funcs[top].body = assign;
-            let tree = &checker.body.tree;
-            let types = tree.kids(assign)[..targets.len()].iter().map(|&target| tree[target].ty).collect();
-            (checker.take_checked(pos), types)
-        })
+        checker.body.tree = WORKBENCH.take();
+        let (pos, body) = (first.pos, checker.nop(first.pos));
+        let top = checker.body.funcs.push(FuncData { params: Vec::new(), results: Vec::new(), body, pos, end: pos });
+        let target = |&var: &&'static Var| Target::Global(var, var.declared_type.map(|_| var.ty()));
+        let targets: Vec<_> = spec.vars.iter().map(target).collect();
+        let values = checker.initial_values(targets.len(), std::slice::from_ref(spec.value));
+        let context =
+            if first.declared_type.is_some() || targets.len() == 1 { "variable declaration" } else { "assignment" };
+        let assign = checker.assignment(&targets, &values, pos, context);
+        checker.body.funcs[top].body = assign;
+        let tree = &checker.body.tree;
+        let types = tree.kids(assign)[..targets.len()].iter().map(|&target| tree[target].ty).collect();
+        (checker.take_checked(pos), types)
     })
 }
 
@@ -214,23 +216,6 @@ impl<'a> Checker<'a> {
                 self.error(decl.name, format!("func {name} must have no arguments and no return values"));
             }
         }
-        let for_runtime = [
-            (Pragmas::SYSTEMSTACK, "systemstack"),
-            (Pragmas::NOWRITEBARRIERREC, "nowritebarrierrec"),
-            (Pragmas::NOWRITEBARRIER, "nowritebarrier"),
-            (Pragmas::YESWRITEBARRIERREC, "yeswritebarrierrec"),
-        ];
-        if let Some((_, pragma)) =
-            for_runtime.iter().find(|pragma| func.pragmas.has(pragma.0) && !self.package.config.std)
-        {
-            self.error(decl.keyword, format!("//go:{pragma} only allowed in runtime"));
-        }
-        if func.pragmas.has(Pragmas::UINTPTR_KEEPALIVE)
-            && !func.pragmas.has(Pragmas::UINTPTR_ESCAPES)
-            && !self.package.config.std
-        {
-            self.error(decl.keyword, "//go:uintptrkeepalive is only allowed in the standard library");
-        }
         match func.has_body {
             true if func.pragmas.has(Pragmas::NOESCAPE) => {
                 self.error(func.pos, "can only use //go:noescape with external func implementations")
@@ -245,6 +230,9 @@ impl<'a> Checker<'a> {
         let (base, _, params) = split_receiver(syntax);
         for param in params.iter().filter(|param| param.ident().is_none()) {
             self.error(param, format!("receiver type parameter {param} must be an identifier"));
+        }
+        if !params.is_empty() {
+            self.require(18, base, "type instantiation");
         }
         let Some((owner, _)) = func.owner else { return self.explain_receiver(base, !params.is_empty()) };
         let (ty, wanted) = (owner.ty(), owner.params().len());
@@ -311,7 +299,7 @@ impl<'a> Checker<'a> {
                 Type::INVALID
             }
             _ if decl.is_alias => ty,
-            _ => ty.under(),
+            _ => decl.written.get_or_init(|| ty).under(),
         }
     }
 
@@ -391,12 +379,18 @@ impl<'a> Checker<'a> {
             let own = &params[decl.implicit_params..];
             this.bind_type_params(own);
             // The definition is in progress meanwhile, so that a constraint that needs it is seen to be a cycle.
+            let mut has_gaps = false;
             decl.definition.force(object, || {
                 for (param, field) in own.iter().filter_map(|param| param.as_param()).zip(syntax.type_params) {
                     param.bound.force(object, || this.constraint(field.ty));
                 }
-                this.definition(decl, syntax)
+                let definition;
+                (definition, has_gaps) = this.sketch(|this| this.definition(decl, syntax));
+                definition
             });
+            if has_gaps {
+                this.definition(decl, syntax);
+            }
         });
         self.validate_type(decl, syntax);
         self.settled = settled;

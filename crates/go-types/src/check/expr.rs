@@ -44,13 +44,21 @@ impl Meaning {
 
 impl<'a> Checker<'a> {
     /// Checks an expression of any mode. `hint` is the type of a composite literal that leaves its own out.
+    #[inline]
     pub(super) fn raw(&mut self, e: &'a Expr<'a>, hint: Option<Type>) -> Option<Operand<'a>> {
+        self.by_kind(e, hint).filter(|x| self.within_limit(x.ty, e).is_some())
+    }
+
+    fn by_kind(&mut self, e: &'a Expr<'a>, hint: Option<Type>) -> Option<Operand<'a>> {
         match e.kind {
             ExprKind::Name(name) => self.resolve(Ident { name, pos: e.pos }).and_then(|meaning| self.named(meaning, e)),
             ExprKind::Lit(kind, text) => self.basic_literal(kind, text, e),
             ExprKind::Composite(literal) => self.composite(literal, hint, e),
             ExprKind::FuncLit(syntax, block) => {
                 let ty = self.func_type(syntax);
+                if self.leave_gap() {
+                    return Some(self.computed(Op::Zero, ty, e, &[]));
+                }
                 let saw_effect = self.saw_effect;
                 let (id, terminates) = self.scoped(|this| this.func(None, syntax, ty, block, e.pos));
                 self.require_return(id, terminates);

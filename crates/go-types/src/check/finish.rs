@@ -42,13 +42,14 @@ pub(crate) fn finish(package: &'static Package) -> Vec<Diagnostic> {
     let mut errors: Vec<Diagnostic> = package.funcs().flat_map(|func| func.errors()).cloned().collect();
     time(Phase::Check, || {
         if errors.iter().any(stops_checking) {
-            errors.retain(stops_checking);
+            errors.retain(|error| stops_checking(error) || is_about_a_jump(error));
         } else {
             errors.append(&mut package.errors.lock());
             errors.extend(package.scope().files.iter().flat_map(|file| &file.imports).filter_map(unused_import));
             errors.extend(package.init_cycles());
-            errors.extend(endless_instantiation(package));
-
+            if errors.is_empty() && !package.failed.load(Ordering::Relaxed) {
+                errors.extend(endless_instantiation(package));
+            }
             errors.extend(misused_embeds(package));
             errors.extend(missing_bodies(package));
         }
@@ -61,6 +62,12 @@ pub(crate) fn finish(package: &'static Package) -> Vec<Diagnostic> {
     })
 }
 
+/// gc finds these as it parses, and so reports them beside the syntax errors of other functions.
+fn is_about_a_jump(error: &Diagnostic) -> bool {
+    let starts = ["label ", "goto ", "break ", "continue ", "invalid break ", "invalid continue "];
+    starts.iter().any(|start| error.message.starts_with(start))
+}
+
 /// Keeps a tree with a hole from being compiled, though the error that left the hole is in another package.
 fn incomplete_trees(package: &'static Package) -> impl Iterator<Item = Diagnostic> {
     let funcs = package.funcs().map(|func| (func.checked(), func.pos));
@@ -69,7 +76,8 @@ fn incomplete_trees(package: &'static Package) -> impl Iterator<Item = Diagnosti
 }
 
 fn unused_import(import: &Import) -> Option<Diagnostic> {
-    let path = import.syntax.path;
+    let written = import.syntax.path;
+    let path = import.package.filter(|_| written.as_bytes().starts_with(b".")).map_or(written, |package| package.path);
     let plain = import.name == name!(".") || path.as_str().rsplit('/').next() == Some(import.name.as_str());
     let alias = if plain { String::new() } else { format!(" as {}", import.name) };
     (!import.used.load(Ordering::Relaxed))

@@ -89,7 +89,9 @@ impl<'a> Checker<'a> {
         } else if let Some(named) =
             ty.as_named().filter(|named| self.in_interface_method && named.decl.definition.is_in_progress())
         {
-            self.error(named.decl.pos, "invalid recursive type: anonymous interface refers to itself");
+            if named.decl.definition.take_blame() {
+                self.error(named.decl.pos, "invalid recursive type: anonymous interface refers to itself");
+            }
             Type::INVALID
         } else if ty.is_interface() || ty.under() == Type::INVALID {
             ty
@@ -106,8 +108,7 @@ impl<'a> Checker<'a> {
         }
         parts.reverse();
         if let Some(&excess) = parts.get(MAX_TERMS) {
-            return self
-                .fail(excess, format!("cannot handle more than {MAX_TERMS} union terms (implementation limitation)"));
+            return self.too_many_terms(excess);
         }
         let (mut terms, mut written) = (Vec::new(), Vec::<Term>::new());
         let (mut unrestricted, mut broken) = (false, false);
@@ -127,8 +128,18 @@ impl<'a> Checker<'a> {
                     terms.push(term);
                 }
             }
+            if terms.len() > MAX_TERMS {
+                terms = if unrestricted { Vec::new() } else { union(terms).into() };
+            }
+            if terms.len() > MAX_TERMS {
+                return self.too_many_terms(part);
+            }
         }
         (!broken).then(|| restricted_to((!unrestricted).then(|| union(terms))))
+    }
+
+    fn too_many_terms(&mut self, at: &Expr<'_>) -> Option<Type> {
+        self.fail(at, format!("cannot handle more than {MAX_TERMS} union terms (implementation limitation)"))
     }
 
     fn term(&mut self, e: &'a Expr<'a>) -> Option<Term> {

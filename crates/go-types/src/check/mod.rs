@@ -23,6 +23,7 @@ mod operand;
 mod operators;
 mod scope;
 mod selector;
+mod sketch;
 mod stmt;
 mod switch;
 mod type_expr;
@@ -98,6 +99,7 @@ struct Checker<'a> {
     deferred: Vec<Deferred>,
     /// No declaration is in progress, so nothing needs to be deferred.
     settled: bool,
+    pass: sketch::Pass,
     mentions: Vec<Object>,
     local_types: Vec<Pos>,
 
@@ -160,6 +162,7 @@ impl<'a> Checker<'a> {
             incomplete: false,
             deferred: Vec::new(),
             settled: false,
+            pass: sketch::Pass::Whole,
             mentions: Vec::new(),
             local_types: Vec::new(),
             scopes: scope::Scopes::default(),

@@ -118,7 +118,8 @@ impl Checker<'_> {
             return Some(meaning);
         }
         if let Some(object) = self.package.lookup(name) {
-            return Some(Meaning::Object(object));
+            let imported = self.file.has_clash.load(Ordering::Relaxed).then(|| self.dot_imported(name));
+            return imported.flatten().or(Some(Meaning::Object(object)));
         }
         if let Some(import) = self.file.imports.iter().find(|import| import.name == name) {
             return Some(Meaning::Import(import)).filter(|_| name != blank());

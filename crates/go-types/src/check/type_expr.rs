@@ -6,7 +6,7 @@ use super::{Checker, explain};
 use crate::basic::Class;
 use crate::display::joined;
 use crate::subst::Types;
-use crate::{Basic, Field, Subst, Type, TypeKind, TypeName};
+use crate::{Basic, Field, MAX_TYPE_PARTS, Subst, Type, TypeKind, TypeName};
 use gallop_base::{Diagnostic, Pos};
 use gallop_go_syntax::ast::{self, Expr, ExprKind, Exprs, Ident, UnaryOp};
 use gallop_go_syntax::is_exported;
@@ -81,7 +81,15 @@ impl<'a> Checker<'a> {
             }
         };
         self.incomplete |= ty.is_none();
-        ty.unwrap_or(Type::INVALID)
+        ty.and_then(|ty| self.within_limit(ty, e)).unwrap_or(Type::INVALID)
+    }
+
+    #[inline]
+    pub(super) fn within_limit(&mut self, ty: Type, e: &Expr<'_>) -> Option<Type> {
+        match ty.too_complex() {
+            true => self.fail(e, format!("type has more than the limit of {MAX_TYPE_PARTS} parts when written out")),
+            false => Some(ty),
+        }
     }
 
     /// A type, or the name of a generic one.
@@ -272,11 +280,12 @@ impl<'a> Checker<'a> {
         }
         let args: Types = implicit.iter().chain(&given).copied().collect();
         self.verify_instance(decl.params(), &args, implicit.len(), syntax, e.start());
-        Some(if decl.is_alias {
+        let ty = if decl.is_alias {
             Subst::new(decl.params(), &args).apply(decl.ty())
         } else {
             Type::named(decl, &args[..])
-        })
+        };
+        self.within_limit(ty, e)
     }
 
     /// Sees that type arguments satisfy their constraints. Those from `first` on were written as `syntax`, as far as it

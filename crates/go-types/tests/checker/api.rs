@@ -162,3 +162,59 @@ fn generated_code_of_great_size_is_accepted() {
         package(&format!("type T0 struct{{}}\n{doubling}func f[P comparable]() {{}}\nvar _ = f[T39]"));
     });
 }
+
+fn messages(declarations: &str) -> Vec<(u32, String)> {
+    let errors = check("p.go", format!("package p\n{declarations}").as_bytes(), false).1;
+    errors.into_iter().map(|error| (error.pos.position().line, error.message)).collect()
+}
+
+#[test]
+fn privileged_directives_are_refused_where_they_stand() {
+    for (directive, message) in [
+        ("systemstack", "//go:systemstack only allowed in runtime"),
+        ("uintptrkeepalive", "//go:uintptrkeepalive is only allowed in the standard library"),
+        ("cgo_ldflag \"-lm\"", "//go:cgo_ldflag \"-lm\" only allowed in cgo-generated code"),
+        ("cgo_import_dynamic a b \"-x\"", "invalid library name \"-x\" in cgo_import_dynamic directive"),
+        ("cgo_import_dynamic a b c", "usage: //go:cgo_import_dynamic local [remote [\"library\"]]"),
+    ] {
+        assert_eq!(messages(&format!("//go:{directive}\nfunc f() {{}}")), [(2, message.into())]);
+    }
+    package("//go:cgo_import_dynamic a b \"libc.so.6\"\n//go:uintptrescapes\nfunc f(uintptr) {}");
+}
+
+#[test]
+fn types_that_double_at_each_step_are_refused() {
+    let steps = |step: &str| -> String {
+        (1..60).map(|i| step.replace('#', &i.to_string()).replace('@', &(i - 1).to_string()) + "\n").collect()
+    };
+    let pair = "type Pair[A, B any] struct{}\nfunc pair[T any](T) (_ Pair[T, T]) { return }\n";
+    for program in [
+        format!("type T0 = int\n{}var _ string = T59{{}}", steps("type T# = struct{ a, b T@ }")),
+        format!("type T0[P any] = []P\n{}var _ T59[int]", steps("type T#[P any] = func(T@[P]) T@[P]")),
+        format!("{pair}func f[T any](v0 T) {{\n{}_ = v59 }}", steps("v# := pair(v@)")),
+        format!(
+            "{pair}type G[T any] struct{{ next *H[Pair[T, T]] }}\ntype H[T any] struct{{ next *G[Pair[T, T]] }}\n\
+             func f[T any](v0 G[T]) {{\n{}pair(v59) }}",
+            steps("v# := v@.next")
+        ),
+    ] {
+        let messages = messages(&program);
+        assert!(messages.first().is_some_and(|first| first.1.contains("limit of 1000000 parts")), "{messages:?}");
+    }
+}
+
+#[test]
+fn nesting_past_the_limit_is_refused() {
+    with_big_stack(|| {
+        let times = |text: &str| text.repeat(gallop_go_syntax::MAX_DEPTH as usize + 1);
+        for program in [
+            format!("var _ = {}1{}", times("("), times(")")),
+            format!("var _ = 1{}", times("+1")),
+            format!("var _ {}int", times("[]")),
+            format!("func f() {{ {}{} }}", times("{"), times("}")),
+            format!("func f() {{ {}{{}} }}", times("if true {} else ")),
+        ] {
+            assert!(messages(&program).iter().any(|message| message.1.contains("nesting is deeper than the limit")));
+        }
+    });
+}
