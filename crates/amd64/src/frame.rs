@@ -8,6 +8,7 @@
 //! together. A slot whose address gets into a register has an area to itself, since nothing tells when it is dead.
 
 use crate::FrameTooLarge;
+use crate::live_args::LiveArgs;
 use crate::liveness::{Liveness, Mention};
 use crate::mir::*;
 use crate::regalloc::{Allocation, Storage};
@@ -49,6 +50,7 @@ pub struct Frame {
     pub cleared: Vec<Slot>,
     pub objects: Vec<StackObject>,
     pub maps: StackMaps,
+    pub live_args: LiveArgs,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -191,7 +193,11 @@ impl Frame {
         }
         objects.sort_by_key(|object| object.offset);
         let maps = StackMaps::new(func, code, &roots, &live_at_entry);
-        Ok(Frame { size: bytes as u32, slots, homes, cleared, objects, maps })
+        let values = tenants.iter().filter(|tenant| matches!(tenant.owner, Owner::Value(_)));
+        let spilled: Vec<_> =
+            values.filter_map(|tenant| Some((tenant.incoming?, &ranges[tenant.ranges.clone()]))).collect();
+        let live_args = LiveArgs::new(func, code, &spilled);
+        Ok(Frame { live_args, size: bytes as u32, slots, homes, cleared, objects, maps })
     }
 }
 

@@ -4,6 +4,7 @@
 mod emit;
 mod frame;
 mod layout;
+mod live_args;
 mod liveness;
 mod mir;
 mod reg;

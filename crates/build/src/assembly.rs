@@ -11,23 +11,13 @@ use gallop_object::{Sym, Symbol};
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
 
-const DEFINES: [&str; 8] = [
-    "GOOS_linux",
-    "GOARCH_amd64",
-    "GOAMD64_v1",
-    "GOEXPERIMENT_regabiwrappers",
-    "GOEXPERIMENT_regabiargs",
-    "GOEXPERIMENT_dwarf5",
-    "GOEXPERIMENT_greenteagc",
-    "GOEXPERIMENT_randomizedheapbase64",
-];
-
 pub fn include_dir(goroot: &Goroot) -> PathBuf {
     Path::new(&goroot.dir).join("pkg/include")
 }
 
 pub fn assemble(session: &Session, stored: &Definitions, members: &[usize]) -> Result<Vec<Symbol>, Vec<Diagnostic>> {
     let include_dirs = &[include_dir(session.goroot)];
+    let defines = &session.program.assembly_defines.iter().map(String::as_str).collect::<Vec<_>>();
     let files_of = |&index: &usize| session.program.packages[index].asm_files.iter().map(move |file| (index, file));
     let assemble_file = |(index, file): (usize, &String)| {
         // No symbol has a name like this.
@@ -38,7 +28,7 @@ pub fn assemble(session: &Session, stored: &Definitions, members: &[usize]) -> R
         let config = gallop_asm::Config {
             package_prefix: &gallop_go_ir::names::prefix(package),
             include_dirs,
-            defines: &DEFINES,
+            defines,
             allow_abi: package.config.std,
             go_macro: &|name| go_macro(package, name),
         };

@@ -127,7 +127,7 @@ impl<'a> Compilation<'a> {
     }
 }
 
-fn generate(Lowered { mut func, facts, pos, forbids_barriers }: Lowered) -> Result<Vec<Symbol>, Diagnostic> {
+fn generate(Lowered { mut func, facts, arg_info, pos, forbids_barriers }: Lowered) -> Result<Vec<Symbol>, Diagnostic> {
     time(Phase::Optimize, || gallop_ssa::optimize(&mut func));
     if let Some(barrier) = forbids_barriers.then(|| func.write_barrier()).flatten() {
         return Err(Diagnostic::new(Pos::NONE, format!("{}:{}: write barrier prohibited", barrier.file, barrier.line)));
@@ -135,5 +135,6 @@ fn generate(Lowered { mut func, facts, pos, forbids_barriers }: Lowered) -> Resu
     let mut symbols = time(Phase::Codegen, || gallop_amd64::compile(func))
         .map_err(|_| Diagnostic::new(pos, "stack frame too large (>1GB)"))?;
     symbols[0].facts = facts;
+    symbols[0].func.as_mut().expect("the function comes first").arg_info = arg_info;
     Ok(symbols)
 }

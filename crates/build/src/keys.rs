@@ -24,6 +24,7 @@ pub fn sources(goroot: &Goroot, program: &Program) -> Vec<Key> {
     let (mut toolchain, own) = rayon::join(toolchain, || {
         program.packages.par_iter().map(|package| source(goroot, package)).collect::<Vec<_>>()
     });
+    toolchain.add(program.assembly_defines.join(" "));
     for index in crate::members(program, crate::runtime_index(program)) {
         toolchain.add(own[index]);
     }

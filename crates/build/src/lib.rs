@@ -127,7 +127,7 @@ impl<'a> Session<'a> {
         let stored = self.store.definitions(&members);
         let (cx, assembled) = self.context(&members, &stored)?;
 
-        let mut given = startup::link_time_strings(&cx, self.goroot, &self.program.packages[root], link)?;
+        let mut given = startup::link_time_strings(&cx, self, root, link)?;
         given.extend(members.iter().flat_map(|&index| embed::symbols(&cx, &self.outcomes[index].embedded)));
         given.extend(assembled);
         let compilation = compile::Compilation::new(self, &cx, &stored, given);

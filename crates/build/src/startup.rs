@@ -7,7 +7,6 @@ use gallop_base::{Diagnostic, Name, Pos};
 use gallop_go_lower::{Context, string_variable, table_variable};
 use gallop_go_types::{Package, Type};
 use gallop_link::Reach;
-use gallop_load::Goroot;
 use gallop_object::{Sym, Symbol};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -35,10 +34,11 @@ fn modinfo(link: &Link) -> Vec<u8> {
 /// The string variables that the link sets. Of two with one name, the first counts.
 pub fn link_time_strings(
     cx: &Context,
-    goroot: &Goroot,
-    main: &gallop_load::Package,
+    session: &Session,
+    root: usize,
     link: &Link,
 ) -> Result<Vec<Symbol>, Vec<Diagnostic>> {
+    let (goroot, main) = (session.goroot, &session.program.packages[root]);
     let mut symbols = Vec::new();
     for (name, value) in link.strings.iter().rev() {
         let Some(var) = name.rsplit_once('.').and_then(|(path, name)| cx.find_variable(path, name)) else { continue };
@@ -51,7 +51,7 @@ pub fn link_time_strings(
         symbols.push(string_variable(cx.variable(var), value.as_bytes()));
     }
     let own: [(&str, &[u8]); _] = [
-        ("runtime.buildVersion", goroot.version.as_bytes()),
+        ("runtime.buildVersion", session.program.release.as_bytes()),
         ("runtime.defaultGOROOT", if link.trimpath { b"" } else { goroot.dir.as_bytes() }),
         ("runtime.godebugDefault", main.godebug_default.as_bytes()),
         ("runtime.modinfo", &modinfo(link)),
@@ -142,7 +142,7 @@ pub fn link(
         moduledata_field: &|name| field_offset(moduledata, name),
         abi_constant: &|name| integer_constant(abi, name).map(|value| value as u64),
         init_tasks,
-        version: &session.goroot.version,
+        version: &session.program.release,
         modinfo: &modinfo(link),
         strip: link.strip,
         build_id: &link.build_id,

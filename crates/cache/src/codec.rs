@@ -156,7 +156,7 @@ structs! {
     FuncInfo {
         args_size start_line deferreturn open_defers wrapper top_frame writes_sp assembly nosplit frame_size calls_indirectly sp_delta
         file files line unsafe_point stack_map_index inline_index panic_bounds args_maps locals_maps stack_objects inlined
-        arg_info
+        arg_info live_args live_args_index
     }
 }
 

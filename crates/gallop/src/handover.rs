@@ -16,7 +16,7 @@ const NEUTRAL: &[(&str, &[&str])] = &[
     ("GOAMD64", &["v1", "v2", "v3", "v4"]),
     ("CGO_ENABLED", &["", "0"]),
     ("GO111MODULE", &["", "on", "auto"]),
-    ("GOEXPERIMENT", &[""]),
+    ("GOEXPERIMENT", &["", "goroutineleakprofile", ",goroutineleakprofile"]),
     ("GOFIPS140", &["off"]),
     ("GO_EXTLINK_ENABLED", &["", "0"]),
     ("GOCOMPILEDEBUG", &[""]),

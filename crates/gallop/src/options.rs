@@ -82,6 +82,7 @@ impl Options {
             ("-trimpath", if link.trimpath { "true" } else { "" }),
             ("CGO_ENABLED", "0"),
             ("GOARCH", "amd64"),
+            ("GOEXPERIMENT", &settings.get("GOEXPERIMENT")),
             ("GOOS", "linux"),
             ("GOAMD64", &settings.get("GOAMD64")),
         ]
@@ -91,6 +92,7 @@ impl Options {
             tags,
             modules,
             amd64_level: settings.get("GOAMD64")[1..].parse().expect("any other level has been handed over"),
+            leak_profile: settings.get("GOEXPERIMENT").ends_with(gallop_load::LEAK_PROFILE),
             pgo: flags.get("pgo") != Some("off"),
             ..Config::new(goroot, settings.dir.clone())
         };

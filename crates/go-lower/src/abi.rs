@@ -3,8 +3,9 @@
 use crate::layout::{self, FLOAT_REGISTERS, INT_REGISTERS};
 use gallop_base::{Memo, leak};
 use gallop_go_ir::TypeExt;
-use gallop_go_types::Type;
+use gallop_go_types::{Type, TypeKind};
 use gallop_object::{Class, PointerMask};
+use std::ops::ControlFlow;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Convention {
@@ -54,6 +55,15 @@ impl Abi {
         })
     }
 
+    /// How tracebacks print the parameters, as the runtime reads it: the offset and size of each scalar, with marks for
+    /// braces and for what is left out.
+    pub fn arg_info(&self) -> Vec<u8> {
+        let mut printed = Printed::default();
+        _ = self.params.iter().try_for_each(|param| printed.value(param.ty, param.offset.into(), 0));
+        printed.bytes.extend((!self.params.is_empty()).then_some(Printed::END));
+        printed.bytes
+    }
+
     /// The argument maps of an assembly function: before, and after, its results are set.
     pub fn stack_maps(&self) -> Vec<u8> {
         let words = self.size / 8;
@@ -91,4 +101,59 @@ fn assign<'a>(types: impl Iterator<Item = &'a Type>, convention: Convention, end
     let arguments = types.map(|&ty| assign_one(ty)).collect();
     *end = end.next_multiple_of(8);
     arguments
+}
+
+#[derive(Default)]
+struct Printed {
+    bytes: Vec<u8>,
+    count: usize,
+}
+
+impl Printed {
+    const END: u8 = 0xff;
+    const OPEN: u8 = 0xfe;
+    const CLOSE: u8 = 0xfd;
+    const MORE: u8 = 0xfc;
+    const TOO_FAR: u8 = 0xfb;
+    const MAX_OFFSET: u64 = 0xef;
+    const MAX_COUNT: usize = 10;
+    const MAX_DEPTH: usize = 5;
+
+    /// Breaks once there is no room for more.
+    fn value(&mut self, ty: Type, offset: u64, depth: usize) -> ControlFlow<()> {
+        if self.count >= Printed::MAX_COUNT {
+            self.bytes.push(Printed::MORE);
+            return ControlFlow::Break(());
+        }
+        let members: Vec<(Type, u64)> = match (ty.under().kind(), layout::parts(ty)) {
+            (TypeKind::Struct(fields), _) => {
+                fields.iter().map(|field| field.ty).zip(ty.field_offsets().iter().copied()).collect()
+            }
+            (&TypeKind::Array(element, length), _) => {
+                (0..length).take(Printed::MAX_COUNT + 1).map(|i| (element, i * element.size())).collect()
+            }
+            (_, Some(parts @ [_, _, ..])) => {
+                let word = |part: gallop_ssa::Ty| if part.bytes() == 4 { Type::RUNE } else { Type::INT };
+                parts.iter().map(|&(part, at)| (word(part), at.into())).collect()
+            }
+            _ => {
+                self.bytes.extend(if offset > Printed::MAX_OFFSET {
+                    vec![Printed::TOO_FAR]
+                } else {
+                    vec![offset as u8, ty.size() as u8]
+                });
+                self.count += 1;
+                return ControlFlow::Continue(());
+            }
+        };
+        self.bytes.push(Printed::OPEN);
+        if depth + 1 >= Printed::MAX_DEPTH {
+            self.bytes.push(Printed::MORE);
+        } else {
+            _ = members.iter().try_for_each(|&(member, at)| self.value(member, offset + at, depth + 1));
+        }
+        self.count += usize::from(members.is_empty() || depth + 1 >= Printed::MAX_DEPTH);
+        self.bytes.push(Printed::CLOSE);
+        ControlFlow::Continue(())
+    }
 }

@@ -38,6 +38,7 @@ pub(crate) enum Item {
 pub struct Lowered {
     pub func: gallop_ssa::Func,
     pub facts: Vec<Fact>,
+    pub arg_info: Vec<u8>,
     pub pos: gallop_base::Pos,
     /// Marked `//go:nowritebarrier`.
     pub forbids_barriers: bool,

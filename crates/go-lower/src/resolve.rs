@@ -115,7 +115,8 @@ impl Context {
             (Some(Object::Func(func)), Some(info))
                 if info.args_maps.is_empty() && symbol.sym.class() == Class::Plain =>
             {
-                info.args_maps = Abi::of(FuncRef::new(func, &[]).signature(), Convention::Stack).stack_maps();
+                let abi = Abi::of(FuncRef::new(func, &[]).signature(), Convention::Stack);
+                (info.args_maps, info.arg_info) = (abi.stack_maps(), abi.arg_info());
             }
             (Some(Object::Var(var)), None) => {
                 symbol.size = symbol.size.max(var.ty().size());

@@ -193,21 +193,28 @@ impl<'a> Builder<'a> {
         let [sp_delta, file, line] =
             [&func.sp_delta, &func.file, &func.line].map(|table| self.pc_tables.add(table, 1).unwrap_or(0));
         // Each is at the index that `internal/abi` gives it.
-        let pcdata = [&func.unsafe_point[..], &func.stack_map_index, &func.inline_index, &[], &func.panic_bounds]
-            .map(|table| self.pc_tables.add(table, 1));
+        let pcdata = [
+            &func.unsafe_point[..],
+            &func.stack_map_index,
+            &func.inline_index,
+            &func.live_args_index,
+            &func.panic_bounds,
+        ]
+        .map(|table| self.pc_tables.add(table, 1));
         let (stack_objects, inline_tree) = (self.stack_objects(func), self.inline_tree(func));
         let mut open_defers = Vec::new();
         func.open_defers
             .iter()
             .flat_map(|&depth| [depth, depth - 8])
             .for_each(|depth| crate::runtime::put_varint(&mut open_defers, depth as usize));
-        let funcdata: [Cow<[u8]>; 6] = [
+        let funcdata: [Cow<[u8]>; 7] = [
             (&func.args_maps).into(),
             (&func.locals_maps).into(),
             stack_objects.into(),
             inline_tree.into(),
             open_defers.into(),
             (&func.arg_info).into(),
+            (&func.live_args).into(),
         ];
         let funcdata = funcdata.map(|data| self.funcdata.add(data, 8));
         let (pcdata, funcdata) = (trimmed(&pcdata), trimmed(&funcdata));

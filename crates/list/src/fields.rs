@@ -5,9 +5,7 @@ use crate::{Options, cgo, synopsis};
 use gallop_base::Name;
 use gallop_embed::Embeds;
 use gallop_go_syntax::ast::File;
-use gallop_load::{
-    COMMAND_LINE_PACKAGE, Config, EXPERIMENTS, FileKind, GO_MINOR, Module, Package, PackageError, Program, Role,
-};
+use gallop_load::{COMMAND_LINE_PACKAGE, Config, FileKind, GO_MINOR, Module, Package, PackageError, Program, Role};
 use std::sync::OnceLock;
 
 const PACKAGE_FIELDS: &str = "Dir ImportPath Name Doc Target Root ForTest Module Match Goroot Standard DepOnly \
@@ -260,7 +258,7 @@ impl<'a> View<'a> {
                 "BuildTags" => config.tags.iter().cloned().collect(),
                 "ToolTags" => {
                     let levels = (1..=config.amd64_level).map(|level| format!("amd64.v{level}"));
-                    EXPERIMENTS.iter().map(|name| format!("goexperiment.{name}")).chain(levels).collect()
+                    config.experiments().map(|name| format!("goexperiment.{name}")).chain(levels).collect()
                 }
                 "ReleaseTags" => (1..=GO_MINOR).map(|minor| format!("go1.{minor}")).collect(),
                 "InstallSuffix" => "".into(),

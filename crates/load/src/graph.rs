@@ -88,7 +88,17 @@ pub fn load<'a>(resolver: &'a Resolver<'a>, roots: Vec<Root>, mut warnings: Vec<
         graph.packages.iter().find_map(foreign_file).or(profile.map(|file| format!("{file} is a PGO profile")));
     let Graph { packages, cgo_use, .. } = graph;
     ordered(
-        Program { packages, roots: indices, tests, dir: config.dir.clone(), warnings, cgo_use, foreign_input },
+        Program {
+            packages,
+            roots: indices,
+            tests,
+            dir: config.dir.clone(),
+            assembly_defines: config.assembly_defines(),
+            release: config.release(),
+            warnings,
+            cgo_use,
+            foreign_input,
+        },
         runtime,
     )
 }

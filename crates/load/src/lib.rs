@@ -25,7 +25,7 @@ pub use gallop_modules::{GoVersion, Mode, Module, ModuleConfig, Toolchain, find_
 pub use goroot::{Goroot, Installation, PROBE_VARIABLE};
 pub use program::{FileKind, Link, Package, PackageError, Program, Role, Test, TestFiles, Unbuilt};
 pub use resolve::Error;
-pub use target::{EXPERIMENTS, GO_MINOR, has_tag};
+pub use target::{GO_MINOR, LEAK_PROFILE, has_tag};
 
 /// The import path of a package that is given as a list of files.
 pub const COMMAND_LINE_PACKAGE: &str = "command-line-arguments";
@@ -40,6 +40,8 @@ pub struct Config {
     pub modules: ModuleConfig,
     /// The `N` of `GOAMD64=vN`.
     pub amd64_level: u32,
+    /// `GOEXPERIMENT=goroutineleakprofile`, which changes only which files are chosen.
+    pub leak_profile: bool,
     /// Loads the tests of the roots as well.
     pub tests: bool,
     /// A main package's `default.pgo` counts, as with `-pgo=auto`.
@@ -71,6 +73,7 @@ impl Config {
             tags: Vec::new(),
             modules: ModuleConfig::default(),
             amd64_level: 1,
+            leak_profile: false,
             tests: false,
             pgo: true,
             embedcfg: None,

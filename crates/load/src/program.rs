@@ -11,6 +11,9 @@ use std::sync::Arc;
 pub struct Program {
     /// Each comes after those that it imports. `runtime` is always there, before any variant of it.
     pub packages: Vec<Package>,
+    pub assembly_defines: Vec<String>,
+    /// What `runtime.Version` gives.
+    pub release: String,
     /// The packages that the patterns name, in their order.
     pub roots: Vec<usize>,
     /// One for each root, if tests were asked for.

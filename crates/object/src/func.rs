@@ -119,6 +119,9 @@ pub struct FuncInfo {
     pub inlined: Vec<InlinedCall>,
     /// How tracebacks print the arguments, as the runtime reads it.
     pub arg_info: Vec<u8>,
+    /// Which register arguments are in their spill space: its first offset, then bitmaps; and a table of their offsets.
+    pub live_args: Vec<u8>,
+    pub live_args_index: Vec<u8>,
 }
 
 #[cfg(test)]

@@ -151,7 +151,7 @@ impl<'a> Emitter<'a> {
                     if is_recovery {
                         self.deferreturn.get_or_insert(self.asm.mark());
                     }
-                    self.call(callee, self.frame.maps.at(place));
+                    self.call(callee, self.frame.maps.at(place), self.frame.live_args.at(place));
                 }
                 Op::Jump => self.follow_edge(block, data.succs[0], next),
                 Op::Branch(flags) => self.branch(block, flags, next, inst.loc),
@@ -292,12 +292,16 @@ impl<'a> Emitter<'a> {
                 .insts
                 .iter()
                 .any(|inst| matches!(inst.op, Op::Call(Callee::Closure | Callee::Indirect))),
+            live_args: self.frame.live_args.table,
             args_maps: self.frame.maps.args,
             locals_maps: self.frame.maps.locals,
             stack_objects: self.frame.objects,
             ..FuncInfo::default()
         };
         self.tables.finish(self.func, &inlined, &offsets, bytes.len() as u32, &mut info);
+        if info.live_args.is_empty() {
+            info.live_args_index.clear();
+        }
         let function = Symbol {
             align: ALIGNMENT,
             relocs,

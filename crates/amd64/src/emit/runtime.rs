@@ -181,14 +181,16 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    pub(super) fn call(&mut self, callee: Callee, stack_map: i32) {
+    pub(super) fn call(&mut self, callee: Callee, stack_map: i32, live_args: i32) {
         self.set(Table::StackMap, stack_map);
+        self.set(Table::LiveArgs, live_args);
         match callee {
             Callee::Direct(sym) => self.asm.call(sym),
             Callee::Closure => self.asm.op(Opcode::new(0, 0xff), Reg(2), Rm::at(CLOSURE, 0)),
             Callee::Indirect => self.asm.op(Opcode::new(0, 0xff), Reg(2), R12),
         }
         self.return_address = Some(self.asm.mark());
+        self.set(Table::LiveArgs, crate::live_args::UNSURE);
         if matches!(callee, Callee::Direct(sym) if sym.class() == Class::Plain) {
             self.restore_invariants();
         }
@@ -215,7 +217,11 @@ impl<'a> Emitter<'a> {
         let x = x.map_or(inst.imm << 2, |reg| 1 | i32::from(signed) << 2 | i32::from(reg.0) << 3);
         let y = y.map_or(inst.imm << 7, |reg| 2 | i32::from(reg.0) << 7);
         self.set(Table::PanicBounds, (x | y) * BOUNDS_KINDS + kind as i32);
-        self.call(Callee::Direct(Sym::new(name!("runtime.panicBounds"), Class::Internal)), self.frame.maps.panicking);
+        self.call(
+            Callee::Direct(Sym::new(name!("runtime.panicBounds"), Class::Internal)),
+            self.frame.maps.panicking,
+            crate::live_args::UNSURE,
+        );
     }
 
     pub(super) fn test_barrier(&mut self, inst: &'a Inst) {

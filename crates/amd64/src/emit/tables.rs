@@ -12,17 +12,18 @@ pub enum Table {
     UnsafePoint,
     StackMap,
     PanicBounds,
+    LiveArgs,
 }
 
 /// Collects changes as the code is written.
 pub struct Tables {
     changes: Vec<(Mark, Table, i32)>,
-    values: [i32; 4],
+    values: [i32; 5],
     positions: Vec<(Mark, Loc)>,
 }
 
 impl Tables {
-    const INITIAL: [i32; 4] = [0, -1, -1, -1];
+    const INITIAL: [i32; 5] = [0, -1, -1, -1, crate::live_args::UNSURE];
 
     pub fn new(instructions: usize) -> Tables {
         let mut positions = Vec::with_capacity(instructions + 4);
@@ -88,7 +89,7 @@ impl Tables {
                 info.frame_size = info.frame_size.max(value as u32);
             }
         }
-        [info.sp_delta, info.unsafe_point, info.stack_map_index, info.panic_bounds] =
+        [info.sp_delta, info.unsafe_point, info.stack_map_index, info.panic_bounds, info.live_args_index] =
             tables.map(|table| table.finish(size));
 
         let mut numbers = vec![-1; func.inlines.len()];

@@ -219,15 +219,29 @@ impl Lower<'_> {
         let values = self.operands(kids);
         self.at(id);
         self.call_runtime(runtime!("printlock"), &[], &[]);
-        for (index, (&kid, value)) in kids.iter().zip(&values).enumerate() {
-            if newline && index > 0 {
-                self.call_runtime(runtime!("printsp"), &[], &[]);
+        // Constant text is joined, and so written at once.
+        let mut text = Vec::new();
+        let flush = |this: &mut Self, text: &mut Vec<u8>| match &std::mem::take(text)[..] {
+            b"" => {}
+            b" " => drop(this.call_runtime(runtime!("printsp"), &[], &[])),
+            b"\n" => drop(this.call_runtime(runtime!("printnl"), &[], &[])),
+            text => {
+                let string = this.string(Name::from_bytes(text));
+                this.print_value(Type::STRING, string.parts());
             }
-            self.print_value(self.ty(kid), value.parts());
+        };
+        for (index, (&kid, value)) in kids.iter().zip(&values).enumerate() {
+            text.extend((newline && index > 0).then_some(b' '));
+            match self.op(kid) {
+                Op::String(constant) if self.ty(kid) == Type::STRING => text.extend(constant.as_bytes()),
+                _ => {
+                    flush(self, &mut text);
+                    self.print_value(self.ty(kid), value.parts());
+                }
+            }
         }
-        if newline {
-            self.call_runtime(runtime!("printnl"), &[], &[]);
-        }
+        text.extend(newline.then_some(b'\n'));
+        flush(self, &mut text);
         self.call_runtime(runtime!("printunlock"), &[], &[]);
         Place::of(&[])
     }

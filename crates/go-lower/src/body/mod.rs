@@ -121,7 +121,7 @@ pub fn lower(cx: &Context, unit: &'static Unit, sym: Sym, out: &mut Definition) 
             next_case: None,
         };
         lower.routine_body();
-        let mut lowered = crate::Lowered { pos: routine.pos, ..lower.emit.finish() };
+        let mut lowered = crate::Lowered { pos: routine.pos, arg_info: abi.arg_info(), ..lower.emit.finish() };
         if top {
             lowered.facts.extend(
                 function.reflected.iter().map(|name| name.map_or(Fact::ReflectsAllMethods, Fact::ReflectsMethod)),

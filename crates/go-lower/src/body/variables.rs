@@ -116,11 +116,21 @@ impl Lower<'_> {
             let record = self.b.closure_ptr();
             self.load_captures(record);
         }
-        for (&param, value) in routine.params.iter().zip(&incoming) {
+        let params = || routine.params.iter().zip(&incoming);
+        // The caller has left room for each, so one whose address is taken goes there, before anything can be called.
+        for ((&param, value), argument) in params().zip(&self.abi.params) {
+            if self.function.locals[param].home == Home::Frame && argument.in_registers && argument.ty.align() == 8 {
+                self.tables.storage[param] =
+                    Storage::Slot(self.slot(argument.ty, SlotKind::Param { offset: argument.offset }));
+                self.declare(param, value);
+            }
+        }
+        for (&param, value) in params() {
             match *value {
                 Place::Memory(address, _) if self.function.locals[param].home != Home::Heap => {
                     self.point(param, address)
                 }
+                _ if matches!(self.tables.storage[param], Storage::Slot(_)) => {}
                 _ => self.declare(param, value),
             }
         }

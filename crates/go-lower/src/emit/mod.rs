@@ -75,7 +75,13 @@ impl<'a> Emit<'a> {
     }
 
     pub fn finish(self) -> Lowered {
-        Lowered { func: self.b.finish(), facts: self.facts, pos: gallop_base::Pos::NONE, forbids_barriers: false }
+        Lowered {
+            func: self.b.finish(),
+            facts: self.facts,
+            arg_info: Vec::new(),
+            pos: gallop_base::Pos::NONE,
+            forbids_barriers: false,
+        }
     }
 
     pub fn word(&mut self, value: u64) -> Value {
