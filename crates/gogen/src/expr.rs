@@ -3,9 +3,9 @@
 //! Go refuses constant expressions that overflow, so `expr` never gives a constant, and each operator has one.
 
 use crate::Generator;
-use crate::types::{Kind, Ty, basic};
+use crate::types::{Kind, LONG, Ty, basic};
 
-const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
+pub const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
 
 impl Generator {
     pub fn expr(&mut self, ty: &Ty, depth: usize) -> String {
@@ -163,6 +163,12 @@ impl Generator {
                     _ => format!("{ty}({})", other.hash(&value)),
                 }
             }
+            15 => {
+                let (width, value) = (self.pick(&[8, 16, 32, 64]), self.expr(ty, depth));
+                let name = self.pick(&["Len", "LeadingZeros", "TrailingZeros", "OnesCount", "Reverse", "RotateLeft"]);
+                let count = if name == "RotateLeft" { self.operand(&basic("int"), depth) } else { String::new() };
+                format!("{ty}(bits.{name}{width}(uint{width}({value}), {count}))")
+            }
             _ => format!("{ty}({})", self.expr(&self.integer_type(), depth)),
         }
     }
@@ -183,6 +189,10 @@ impl Generator {
             (1, true) => format!("{ty}({})", self.expr(&self.integer_type(), depth)),
             (2, true) => format!("{ty}({})", self.expr(&basic(self.pick(&["float32", "float64"])), depth)),
             (3, true) => format!("{}({})", self.pick(&["real", "imag"]), self.expr(&complex, depth)),
+            (6, true) => {
+                let name = self.pick(&["Abs", "Sqrt", "Floor", "Ceil", "Trunc", "RoundToEven"]);
+                format!("{ty}(math.{name}(float64({})))", self.expr(ty, depth))
+            }
             (4, true) => self.extreme(ty, depth),
             (1 | 2, false) => format!("complex({}, {})", self.expr(&float, depth), self.operand(&float, depth)),
             (3, false) => format!("{ty}({})", self.expr(&basic(self.pick(&["complex64", "complex128"])), depth)),
@@ -254,6 +264,10 @@ impl Generator {
             Kind::Array(..) | Kind::Struct(_) if ty.zero_is_usable() && self.one_in(6) => format!("({ty}{{}})"),
             Kind::Slice(element) => {
                 format!("({ty}{{{}}})", self.repeat(1 + self.below(3), ", ", |g| g.operand(element, depth)))
+            }
+            Kind::Array(len @ LONG.., element) => {
+                let (first, last) = (self.operand(element, depth), self.operand(element, depth));
+                format!("({ty}{{{}: {first}, {}: {last}}})", self.below(len - 1), len - 1)
             }
             Kind::Array(len, element) => {
                 format!("({ty}{{{}}})", self.repeat(*len, ", ", |g| g.operand(element, depth / 2)))

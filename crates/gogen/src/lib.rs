@@ -10,6 +10,7 @@
 
 mod expr;
 mod function;
+mod ranges;
 mod stmt;
 mod types;
 
@@ -67,8 +68,8 @@ impl Generator {
             self.helper();
         }
         self.budget = 8;
-        let variables = self.repeat(4, "", Self::definition);
-        let body = self.block(10);
+        let variables = self.repeat(self.pick(&[4, 4, 4, 18]), "", Self::definition);
+        let body = self.block(10) + &self.range_puzzle();
         let sums = self.checksums(0);
         format!("{}func program{}() {{\n{variables}{body}{sums}}}\n", self.declarations, self.seed)
     }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+	"math/bits"
 	"runtime"
 	"unsafe"
 )
@@ -12,17 +14,42 @@ var (
 	sink   any
 )
 
-// run gives a program a new, small stack, and prints its checksum.
+var _, _ = math.Abs, bits.Len
+
+// run prints a program's checksum. It repeats the program, so that it meets the collector in every phase, and gives
+// it a new, small stack each time.
 func run(seed int, program func()) {
-	sum, fuel, upsets = 0, 200, 6
+	sum, upsets = 0, 6
 	done := make(chan bool)
-	go func() {
-		defer close(done)
-		defer func() { caught(recover()) }()
-		program()
-	}()
-	<-done
+	for range 10 {
+		fuel = 200
+		go func() {
+			defer func() { caught(recover()); done <- true }()
+			program()
+		}()
+		<-done
+	}
 	println(seed, sum)
+}
+
+// solve calls f with many small and extreme numbers.
+func solve[T int | int8 | int16 | int32 | int64 | uint | uint8 | uint16 | uint32 | uint64 | uintptr](
+	f func(a, b, c T, s, t []byte, p *[12]byte), x, y, z T,
+) {
+	top := T(1) << (8*unsafe.Sizeof(x) - 1)
+	values := [16]T{0, 0, 1, 1, 2, 3, 4, 7, 11, 12, ^T(0), top, top - 1, x, y, z}
+	data := new([16]byte)
+	for range 20 {
+		for i := range data {
+			data[i] = byte(sum>>i) + byte(i)
+		}
+		func() {
+			defer func() { caught(recover()) }()
+			n := sum >> 20
+			f(values[n&15], values[n>>4&15], values[n>>8&15], data[:n>>12&15], data[n>>16&3:], (*[12]byte)(data[2:]))
+		}()
+		mix(hashString(string(data[:])))
+	}
 }
 
 func join(a, b uint64) uint64 { return (a<<7|a>>57)*0x9e3779b97f4a7c15 + b + 1 }
@@ -80,7 +107,7 @@ func grow(n int) int {
 
 func upset() {
 	if upsets--; upsets < 0 {
-		grow(1)
+		grow(-upsets % 16)
 	} else if upsets%3 == 2 {
 		runtime.GC()
 	} else {

@@ -114,10 +114,19 @@ impl Generator {
                 let body = self.block_with_jumps(&[format!("goto {label}")]);
                 format!("{skip}\n{{\n{body}}}\n{label}:\nmix(4)\n")
             }
+            16 => self.tangle(),
             13 | 14 => format!("if spend() {{\ndefer {}\n}}\n", self.call().0),
             15 => format!("func{}()\n", self.function(&Signature::default(), 3)),
             _ => self.call_statement(),
         }
+    }
+
+    /// A loop with two entries.
+    fn tangle(&mut self) -> String {
+        let (top, middle, condition) = (self.name("L"), self.name("L"), self.condition(0));
+        let (first, second) = (self.block_with_jumps(&[format!("goto {middle}")]), self.block(2));
+        let body = format!("{top}:\n{{\n{first}}}\n{middle}:\n{{\n{second}}}\n");
+        format!("{{\nn := 0\nif {condition} {{ goto {middle} }}\n{body}if n++; n < 3 {{ goto {top} }}\n}}\n")
     }
 
     fn block_with_jumps(&mut self, jumps: &[String]) -> String {

@@ -35,6 +35,9 @@ pub struct Signature {
     pub results: Vec<Ty>,
 }
 
+/// The least length of a long array.
+pub const LONG: usize = 18;
+
 const INTEGERS: [&str; 11] =
     ["int", "int8", "int16", "int32", "int64", "uint", "uint8", "uint16", "uint32", "uint64", "uintptr"];
 const OTHERS: [&str; 9] =
@@ -109,6 +112,7 @@ impl Type {
     /// The number of scalars in a literal.
     fn weight(&self) -> usize {
         match &self.kind {
+            Kind::Array(LONG.., element) => 8 * element.weight(),
             Kind::Array(len, element) => len * element.weight(),
             Kind::Struct(fields) => fields.iter().map(|field| field.weight()).sum(),
             Kind::Pointer(target) => 1 + target.weight(),
@@ -175,6 +179,8 @@ impl Generator {
             3..5 => (format!("[]{part}"), Kind::Slice(part)),
             5..7 => {
                 let len = self.pick(&[0, 1, 1, 2, 2, 3, 4, 5, 7, 9, 17]);
+                // A long array's literals are sparse.
+                let len = if part.zero_is_usable() && self.one_in(4) { LONG + self.below(150) } else { len };
                 (format!("[{len}]{part}"), Kind::Array(len, part))
             }
             7 => {

@@ -66,7 +66,8 @@ fn checksums(tools: &Tools, compiler: Compiler, source: &Path) -> Result<String>
     process::stdout(build.arg("-o").arg(&program).arg(source), SECONDS)?;
 
     let mut run = tools.command(&program);
-    let ran = process::capture(run.env("GODEBUG", "clobberfree=1,invalidptr=1").env("GOGC", "10"), SECONDS)?;
+    let ran =
+        process::capture(run.env("GODEBUG", "clobberfree=1,invalidptr=1,gccheckmark=1").env("GOGC", "5"), SECONDS)?;
     let printed = String::from_utf8_lossy(&ran.output).into_owned();
     let complaint = printed.lines().find(|line| !line.starts_with(|c: char| c.is_ascii_digit()));
     ensure!(ran.status.success(), "{}: {}", ran.status, complaint.unwrap_or_default());

@@ -7,6 +7,16 @@ use gallop_go_ir::{Home, TypeExt};
 use gallop_go_types::tree::{BinaryOp, Local, NodeId, Op};
 use gallop_go_types::{Type, TypeKind};
 
+/// Whether a value of this type holds, in its own bytes, a slice whose elements have this size.
+fn has_slice_of_size(ty: Type, size: u64) -> bool {
+    match ty.under().kind() {
+        TypeKind::Slice(element) => element.size() == size,
+        TypeKind::Array(element, _) => has_slice_of_size(*element, size),
+        TypeKind::Struct(fields) => fields.iter().any(|field| has_slice_of_size(field.ty, size)),
+        _ => false,
+    }
+}
+
 impl Lower<'_> {
     pub(super) fn assign(&mut self, id: NodeId) {
         let kids = self.kids(id);
@@ -106,7 +116,10 @@ impl Lower<'_> {
 
     /// `x = append(x, …)` for an `x` in memory stores only the length, unless the slice moves.
     fn append_in_place(&mut self, target: NodeId, value: NodeId) -> bool {
-        let applies = self.op(value) == Op::Append && self.function.same_place(target, self.kids(value)[0]);
+        let applies = self.op(value) == Op::Append
+            && self.function.same_place(target, self.kids(value)[0])
+            // The length is stored before the elements are copied, so `x` must not be part of one.
+            && !has_slice_of_size(self.ty(value).element(), self.ty(value).element().size());
         if applies {
             self.hoist_all(&self.kids(value)[1..]);
             let place = self.place(target);

@@ -3,7 +3,7 @@
 use super::Lower;
 use crate::emit::{Bound, MapOp, Place};
 use crate::layout;
-use gallop_go_ir::TypeExt;
+use gallop_go_ir::{Home, TypeExt};
 use gallop_go_types::tree::{BinaryOp, NodeId, Op};
 use gallop_go_types::{Type, TypeKind};
 use gallop_ssa::{Block, Bounds, Cond, Ty, Unary, Value};
@@ -128,7 +128,11 @@ impl Lower<'_> {
             Op::Call => return self.call_node(id).into_iter().next().unwrap_or(Place::of(&[])),
             Op::Seq => {
                 let value = self.statements_of(id);
-                return self.evaluate(value);
+                let result = self.evaluate(value);
+                // A named result whose address is out may change before this value is used.
+                let shared =
+                    matches!(self.op(value), Op::Local(local) if self.function.locals[local].home != Home::Anywhere);
+                return if shared { self.snapshot(result, ty) } else { result };
             }
             Op::StructLit | Op::ArrayLit | Op::SliceLit(_) | Op::MapLit | Op::New => return self.literal(id),
             _ => return self.builtin(id),
