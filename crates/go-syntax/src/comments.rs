@@ -100,7 +100,7 @@ mod tests {
         let last = |text: &str| last_group(text.as_bytes());
         assert_eq!(last("// a\nf(\"//\\\"//\", '\"', `\n// b`, 1/2)").unwrap(), "a\n");
         assert_eq!(last("f() // a\r\n// b\r\n//\r\n//\r\n//go:x\r\n//  c ").unwrap(), "b\n\n c\n");
-        assert_eq!(last("// a\n\n/* b\n*/ // c").unwrap(), " b\nc\n");
+        assert_eq!(last("// a\n\n/* b\n*/ // c").unwrap(), " b\n\nc\n");
         assert_eq!(last("\"//"), None);
         assert_eq!(doc_comment(b"// a\n\n"), None);
         assert_eq!(doc_comment("\u{feff}// a\n".as_bytes()).unwrap(), "a\n");

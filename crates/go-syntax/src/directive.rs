@@ -137,7 +137,8 @@ fn cgo_form(args: &str) -> String {
         0 => "w".repeat(text.split_whitespace().count()),
         _ => "q".into(),
     };
-    args.split('"').enumerate().map(piece).collect()
+    // A quote that is never closed counts for nothing.
+    args.split('"').enumerate().take(args.matches('"').count() / 2 * 2 + 1).map(piece).collect()
 }
 
 /// The arguments that a cgo directive takes, if `args` do not suit it.
