@@ -115,7 +115,7 @@ impl Generator {
                 }
             }
         };
-        (if self.one_in(4) { format!("{}({callee})", self.pick(&["same", "shaken"])) } else { callee }, signature)
+        (if self.one_in(3) { format!("{}({callee})", self.pick(&["same", "shaken", "reflected"])) } else { callee }, signature)
     }
 
     pub fn call_statement(&mut self) -> String {

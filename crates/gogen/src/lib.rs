@@ -58,9 +58,9 @@ impl Generator {
 
     fn program(mut self) -> String {
         self.invent_types();
-        for _ in 0..self.below(3) {
+        for _ in 0..self.below(5) {
             let ty = self.any_type();
-            let value = self.literal(&ty, 0);
+            let value = self.operand(&ty, self.below(3));
             let name = self.declare(&ty, true);
             self.declarations += &format!("var {name} {ty} = {value}\n");
         }

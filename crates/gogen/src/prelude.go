@@ -3,6 +3,7 @@ package main
 import (
 	"math"
 	"math/bits"
+	"reflect"
 	"runtime"
 	"unsafe"
 )
@@ -120,6 +121,12 @@ func opaque[T any](x T) T { return x }
 
 //go:noinline
 func shaken[T any](x T) T { upset(); return x }
+
+// reflected sends a function's arguments and results through reflect, which follows the ABI by itself.
+func reflected[F any](f F) F {
+	v := reflect.ValueOf(f)
+	return reflect.MakeFunc(v.Type(), v.Call).Interface().(F)
+}
 
 func same[T any](x T) T               { return x }
 func boxed[T any](x T) *T             { return &x }

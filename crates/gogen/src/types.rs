@@ -40,6 +40,7 @@ pub const LONG: usize = 18;
 
 const INTEGERS: [&str; 11] =
     ["int", "int8", "int16", "int32", "int64", "uint", "uint8", "uint16", "uint32", "uint64", "uintptr"];
+const PADDING: [&str; 7] = ["byte", "[2]byte", "[0]int64", "[2]struct{}", "struct{}", "float32", "*int"];
 const OTHERS: [&str; 9] =
     ["bool", "float32", "float64", "complex64", "complex128", "string", "string", "Counter", "Counter"];
 
@@ -209,9 +210,9 @@ impl Generator {
                 format!("for k, e := range x {{ h += join({}, {}) }}", key.hash("k"), value.hash("e"))
             }
             Kind::Struct(fields) => {
-                let blank = |i| if self.one_in(12) { format!("_ [{}]byte; ", i % 3) } else { String::new() };
+                let blank = || if self.one_in(8) { format!("_ {}; ", self.pick(&PADDING)) } else { String::new() };
                 let list: String =
-                    fields.iter().enumerate().map(|(i, field)| format!("f{i} {field}; {}", blank(i))).collect();
+                    fields.iter().enumerate().map(|(i, field)| format!("f{i} {field}; {}", blank())).collect();
                 self.declarations += &format!("type {ty} struct {{ {list}}}\n");
                 let step = |(i, field): (usize, &Ty)| format!("h = join(h, {}); ", field.hash(&format!("x.f{i}")));
                 fields.iter().enumerate().map(step).collect()
