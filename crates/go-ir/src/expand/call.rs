@@ -263,18 +263,27 @@ impl Expander<'_> {
             exit.results.iter().enumerate().filter(|_| returned.iter().all(|values| !values.is_empty()))
         {
             let mut values = returned.iter().map(|values| values[index]);
-            let agreed = if returned.len() == 1 {
-                values.next()
-            } else if self.out.locals[result].ty.is_interface() {
+            let agreed = if self.out.locals[result].ty.is_interface() {
                 let mut present = values.filter(|&value| self.out.tree[value].op != Op::Zero);
                 present
                     .next()
                     .filter(|&first| present.all(|value| self.dynamic_type(value) == self.dynamic_type(first)))
+            } else if returned.len() == 1 && self.out.locals[result].name == Name::EMPTY {
+                // A named result is left out: a closure may read it before the return.
+                values.next().filter(|&value| !self.may_outlast_a_loop(value, exit))
             } else {
                 None
             };
             agreed.into_iter().for_each(|value| self.note_value(result, value));
         }
+    }
+
+    /// Whether a returned value is a closure that may have been made in a loop. To inline that after the call would
+    /// use the loop's variables outside it, where escape analysis takes them to be gone.
+    fn may_outlast_a_loop(&self, value: NodeId, exit: &InlinedExit) -> bool {
+        let mut jumped_back_to = self.out.labels.values().skip(exit.end.as_u32() as usize);
+        matches!(self.out.tree[self.out.origin(value)].op, Op::Closure(_))
+            && (exit.jumps.get() || jumped_back_to.any(|&label| label))
     }
 
     /// The only concrete type that an interface can hold.
