@@ -61,7 +61,9 @@ impl Generator {
             if named_results {
                 let value = self.operand(ty, 0);
                 let name = self.declare(ty, true);
-                body += &format!("{name} = {value}\n");
+                if !ty.zero_is_usable() || self.one_in(2) {
+                    body += &format!("{name} = {value}\n");
+                }
                 results += &name;
             }
             results += &format!(" {ty}, ");
@@ -115,7 +117,10 @@ impl Generator {
                 }
             }
         };
-        (if self.one_in(3) { format!("{}({callee})", self.pick(&["same", "shaken", "reflected"])) } else { callee }, signature)
+        (
+            if self.one_in(3) { format!("{}({callee})", self.pick(&["same", "shaken", "reflected"])) } else { callee },
+            signature,
+        )
     }
 
     pub fn call_statement(&mut self) -> String {

@@ -17,20 +17,24 @@ var (
 
 var _, _ = math.Abs, bits.Len
 
-// run prints a program's checksum. It repeats the program, so that it meets the collector in every phase, and gives
-// it a new, small stack each time.
+// run prints a program's checksum. It repeats the program, so that it meets the collector in every phase.
 func run(seed int, program func()) {
 	sum, upsets = 0, 6
-	done := make(chan bool)
 	for range 10 {
 		fuel = 200
-		go func() {
-			defer func() { caught(recover()); done <- true }()
-			program()
-		}()
-		<-done
+		apart(program)
 	}
 	println(seed, sum)
+}
+
+// apart runs f on a new, small stack, and waits for it.
+func apart(f func()) {
+	done := make(chan bool)
+	go func() {
+		defer func() { caught(recover()); done <- true }()
+		f()
+	}()
+	<-done
 }
 
 // solve calls f with many small and extreme numbers.

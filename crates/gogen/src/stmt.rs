@@ -115,10 +115,7 @@ impl Generator {
                 format!("{skip}\n{{\n{body}}}\n{label}:\nmix(4)\n")
             }
             16 => self.tangle(),
-            17 if self.one_in(2) => {
-                let body = self.function(&Signature::default(), 2);
-                format!("{{\nc := make(chan int)\ngo func(f func()) {{\ndefer close(c)\ndefer func() {{ caught(recover()) }}()\nf()\n}}(func{body})\n<-c\n}}\n")
-            }
+            17 if self.one_in(2) => format!("apart(func{})\n", self.function(&Signature::default(), 2)),
             13 | 14 => format!("if spend() {{\ndefer {}\n}}\n", self.call().0),
             15 => format!("func{}()\n", self.function(&Signature::default(), 3)),
             _ => self.call_statement(),

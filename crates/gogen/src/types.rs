@@ -190,7 +190,7 @@ impl Generator {
             }
             8 => {
                 let signature = self.signature(2);
-                (self.name("F"), Kind::Func(signature))
+                (format!("(func{signature})"), Kind::Func(signature))
             }
             _ => {
                 let fields = (0..self.pick(&[0, 1, 2, 2, 3, 3, 4, 5, 7, 11])).map(|_| self.any_type()).collect();
@@ -217,10 +217,7 @@ impl Generator {
                 let step = |(i, field): (usize, &Ty)| format!("h = join(h, {}); ", field.hash(&format!("x.f{i}")));
                 fields.iter().enumerate().map(step).collect()
             }
-            Kind::Func(signature) => {
-                self.declarations += &format!("type {ty} = func{signature}\n");
-                String::new()
-            }
+            Kind::Func(_) => String::new(),
             _ => unreachable!("{ty} is not composite"),
         };
         self.declarations += &format!("func {}(x {ty}) (h uint64) {{ {body}; return }}\n", ty.hasher);

@@ -8,7 +8,7 @@ use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
-const BATCH: u64 = 100;
+const BATCH: u64 = 250;
 const SECONDS: u32 = 600;
 
 pub fn main(mut args: Arguments) -> Result<bool> {
