@@ -31,7 +31,7 @@ pub use members::{Method, MethodKey, MethodTarget};
 pub use objects::{Const, Func, Object, TypeName, TypeParam, Var};
 pub use package::{Initializer, Linkname, Package};
 pub use subst::{FuncRef, Subst};
-pub use types::{Field, Interface, MAX_TYPE_PARTS, Named, Signature, Type, TypeKind};
+pub use types::{Field, Interface, Named, Signature, Type, TypeKind};
 
 /// The `N` of the newest language version `go1.N` that the checker knows.
 pub const LATEST_VERSION: u32 = 26;

@@ -84,12 +84,15 @@ const UNKNOWN: u8 = 4;
 
 /// The most parts that a type may have when it is written out in full. Aliases and type arguments can double them at
 /// each step.
-pub const MAX_TYPE_PARTS: u32 = 1_000_000;
+pub(crate) const MAX_TYPE_PARTS: u32 = 1_000_000;
+/// The deepest that those parts may nest. The name of each repeats the names of all inside it.
+pub(crate) const MAX_TYPE_DEPTH: u16 = 2_000;
 
 pub(crate) struct TypeData {
     kind: TypeKind,
     flags: u8,
     parts: u32,
+    depth: u16,
     under: OnceLock<Type>,
     pointer: OnceLock<Type>,
     slice: OnceLock<Type>,
@@ -111,6 +114,7 @@ impl TypeData {
             kind,
             flags,
             parts: 1,
+            depth: 0,
             under: OnceLock::new(),
             pointer: OnceLock::new(),
             slice: OnceLock::new(),
@@ -177,12 +181,13 @@ impl Type {
             TypeKind::Param(_) => GENERIC,
             _ => 0,
         };
-        let mut parts = 1u32;
+        let (mut parts, mut depth) = (1u32, 0);
         kind.for_each_part(|part| {
             flags |= part.0.flags;
             parts = parts.saturating_add(part.0.parts);
+            depth = depth.max(part.0.depth.saturating_add(1));
         });
-        Type(leak(TypeData { parts, ..TypeData::new(kind, flags) }))
+        Type(leak(TypeData { parts, depth, ..TypeData::new(kind, flags) }))
     }
 
     fn intern(kind: TypeKind) -> Type {
@@ -264,11 +269,15 @@ impl Type {
         self.0.flags & GENERIC != 0
     }
 
-    /// Whether it has more than [`MAX_TYPE_PARTS`], so that it must not be walked or written. The checker refuses such
-    /// types, but for those that only arise inside instances of generic code.
+    /// How many types are written in it, itself included.
+    pub(crate) fn parts(self) -> u32 {
+        self.0.parts
+    }
+
+    /// Whether it is past a limit, so that it must not be walked or written.
     #[inline]
-    pub fn too_complex(self) -> bool {
-        self.0.parts > MAX_TYPE_PARTS
+    pub(crate) fn too_complex(self) -> bool {
+        self.0.parts > MAX_TYPE_PARTS || self.0.depth > MAX_TYPE_DEPTH
     }
 
     /// Whether it mentions a type argument that is being inferred.

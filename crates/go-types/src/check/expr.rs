@@ -13,6 +13,8 @@ use gallop_go_syntax::{rune_value, string_value};
 use std::sync::atomic::Ordering;
 
 const MAX_NUMBER_LENGTH: usize = 10_000;
+/// The name of a function literal repeats the names of all around it.
+const MAX_LITERAL_DEPTH: u32 = 1_000;
 
 impl Meaning {
     /// What to call it in a message, if it is sure not to be a type.
@@ -59,8 +61,14 @@ impl<'a> Checker<'a> {
                 if self.leave_gap() {
                     return Some(self.computed(Op::Zero, ty, e, &[]));
                 }
+                if self.literal_depth == MAX_LITERAL_DEPTH {
+                    return self
+                        .fail(e, format!("function literal is nested deeper than the limit of {MAX_LITERAL_DEPTH}"));
+                }
                 let saw_effect = self.saw_effect;
+                self.literal_depth += 1;
                 let (id, terminates) = self.scoped(|this| this.func(None, syntax, ty, block, e.pos));
+                self.literal_depth -= 1;
                 self.require_return(id, terminates);
                 self.saw_effect = saw_effect;
                 Some(self.computed(Op::Closure(id), ty, e, &[]))

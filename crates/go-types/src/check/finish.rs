@@ -1,42 +1,14 @@
 //! The errors that show only when all of a package's bodies have been checked.
 
-use crate::init_order::components;
-use crate::lazy::source_order;
+use super::flows::runaway_instantiation;
 use crate::package::Import;
-use crate::{Object, Package, Type, TypeKind};
+use crate::{Object, Package, TypeKind};
 use gallop_base::timing::{Phase, time};
-use gallop_base::{Diagnostic, Pos, name};
+use gallop_base::{Diagnostic, name};
 use gallop_go_syntax::stops_checking;
-use rustc_hash::FxHashMap;
 use std::sync::atomic::Ordering;
 
 pub(super) const INCOMPLETE: &str = "this uses a declaration that has errors";
-
-/// The type argument for the parameter `to` mentions the parameter `from`.
-pub(crate) struct Flow {
-    from: Type,
-    to: Type,
-    arg: Type,
-    pos: Pos,
-}
-
-impl Package {
-    /// Records that `arg` is given for `param`.
-    pub(super) fn note_flow(&self, param: Type, arg: Type, pos: Pos) {
-        fn visit(part: Type, found: &mut Vec<Type>) {
-            if part.is_param() {
-                found.push(part);
-            } else if part.is_generic() {
-                part.kind().for_each_part(|inner| visit(inner, found));
-            }
-        }
-        let mut found = Vec::new();
-        visit(arg, &mut found);
-        if !found.is_empty() {
-            self.flows.lock().extend(found.into_iter().map(|from| Flow { from, to: param, arg, pos }));
-        }
-    }
-}
 
 pub(crate) fn finish(package: &'static Package) -> Vec<Diagnostic> {
     let mut errors: Vec<Diagnostic> = package.funcs().flat_map(|func| func.errors()).cloned().collect();
@@ -48,7 +20,7 @@ pub(crate) fn finish(package: &'static Package) -> Vec<Diagnostic> {
             errors.extend(package.scope().files.iter().flat_map(|file| &file.imports).filter_map(unused_import));
             errors.extend(package.init_cycles());
             if errors.is_empty() && !package.failed.load(Ordering::Relaxed) {
-                errors.extend(endless_instantiation(package));
+                errors.extend(runaway_instantiation(package));
             }
             errors.extend(misused_embeds(package));
             errors.extend(missing_bodies(package));
@@ -82,23 +54,6 @@ fn unused_import(import: &Import) -> Option<Diagnostic> {
     let alias = if plain { String::new() } else { format!(" as {}", import.name) };
     (!import.used.load(Ordering::Relaxed))
         .then(|| Diagnostic::new(import.pos(), format!("{path:?} imported{alias} and not used")))
-}
-
-/// Finds a type parameter whose argument is built from itself, which would need ever more instances.
-fn endless_instantiation(package: &'static Package) -> Option<Diagnostic> {
-    let flows = package.flows.lock();
-    let mut numbers = FxHashMap::default();
-    for param in flows.iter().flat_map(|flow| [flow.from, flow.to]) {
-        let next = numbers.len();
-        numbers.entry(param).or_insert(next);
-    }
-    let mut edges = vec![Vec::new(); numbers.len()];
-    flows.iter().for_each(|flow| edges[numbers[&flow.from]].push(numbers[&flow.to]));
-    let component = components(&edges);
-    let grows = |flow: &&Flow| flow.arg != flow.from && component[numbers[&flow.from]] == component[numbers[&flow.to]];
-    let flow = flows.iter().filter(grows).min_by_key(|flow| source_order(flow.pos))?;
-    let detail = format!("{}: {} instantiated as {}", flow.pos.position(), flow.to, flow.arg);
-    Some(Diagnostic::new(flow.to.as_param()?.pos, format!("instantiation cycle:\n\t{detail}")))
 }
 
 fn missing_bodies(package: &'static Package) -> impl Iterator<Item = Diagnostic> {

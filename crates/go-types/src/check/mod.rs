@@ -13,6 +13,7 @@ mod decl;
 mod explain;
 mod expr;
 mod finish;
+mod flows;
 mod index;
 mod infer;
 mod interface;
@@ -34,7 +35,8 @@ pub use collect::check_package;
 pub(crate) use decl::{
     check_body, check_initializer, resolve_bound, resolve_const, resolve_signature, resolve_type, resolve_var,
 };
-pub(crate) use finish::{Flow, finish};
+pub(crate) use finish::finish;
+pub(crate) use flows::Flow;
 
 use crate::display::{INVALID_MARK, seen_from};
 use crate::package::FileScope;
@@ -108,6 +110,8 @@ struct Checker<'a> {
     type_params: &'static [Type],
     iota: Option<u32>,
     in_interface_method: bool,
+    /// How many function literals are open.
+    literal_depth: u32,
     function: stmt::Function,
     /// There has been a call or a receive, which keeps `len` of an array from being constant.
     saw_effect: bool,
@@ -169,6 +173,7 @@ impl<'a> Checker<'a> {
             type_params: &[],
             iota: None,
             in_interface_method: false,
+            literal_depth: 0,
             function: stmt::Function::default(),
             saw_effect: false,
             body: Body::default(),

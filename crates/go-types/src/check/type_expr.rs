@@ -6,7 +6,8 @@ use super::{Checker, explain};
 use crate::basic::Class;
 use crate::display::joined;
 use crate::subst::Types;
-use crate::{Basic, Field, MAX_TYPE_PARTS, Subst, Type, TypeKind, TypeName};
+use crate::types::{MAX_TYPE_DEPTH, MAX_TYPE_PARTS};
+use crate::{Basic, Field, Subst, Type, TypeKind, TypeName};
 use gallop_base::{Diagnostic, Pos};
 use gallop_go_syntax::ast::{self, Expr, ExprKind, Exprs, Ident, UnaryOp};
 use gallop_go_syntax::is_exported;
@@ -24,6 +25,10 @@ impl TypeName {
 pub(super) fn type_params_text(params: &[Type]) -> String {
     let params = params.iter().filter_map(|param| param.as_param());
     format!("[{}]", joined(params.map(|param| format!("{} {}", param.name, param.bound().constraint_text())), ", "))
+}
+
+pub(super) fn too_many_parts() -> String {
+    format!("type has more than the limit of {MAX_TYPE_PARTS} parts when written out")
 }
 
 /// The name that an embedded field takes from its type.
@@ -87,7 +92,8 @@ impl<'a> Checker<'a> {
     #[inline]
     pub(super) fn within_limit(&mut self, ty: Type, e: &Expr<'_>) -> Option<Type> {
         match ty.too_complex() {
-            true => self.fail(e, format!("type has more than the limit of {MAX_TYPE_PARTS} parts when written out")),
+            true if ty.parts() > MAX_TYPE_PARTS => self.fail(e, too_many_parts()),
+            true => self.fail(e, format!("type is nested deeper than the limit of {MAX_TYPE_DEPTH}")),
             false => Some(ty),
         }
     }

@@ -191,6 +191,8 @@ fn types_that_double_at_each_step_are_refused() {
     for program in [
         format!("type T0 = int\n{}var _ string = T59{{}}", steps("type T# = struct{ a, b T@ }")),
         format!("type T0[P any] = []P\n{}var _ T59[int]", steps("type T#[P any] = func(T@[P]) T@[P]")),
+        format!("{pair}func f0[T any]() {{}}\n{}", steps("func f#[T any]() { f@[Pair[T, T]]() }")),
+        format!("{pair}type G0[T any] int\n{}", steps("type G#[T any] *G@[Pair[T, T]]")),
         format!("{pair}func f[T any](v0 T) {{\n{}_ = v59 }}", steps("v# := pair(v@)")),
         format!(
             "{pair}type G[T any] struct{{ next *H[Pair[T, T]] }}\ntype H[T any] struct{{ next *G[Pair[T, T]] }}\n\
@@ -211,10 +213,12 @@ fn nesting_past_the_limit_is_refused() {
             format!("var _ = {}1{}", times("("), times(")")),
             format!("var _ = 1{}", times("+1")),
             format!("var _ {}int", times("[]")),
+            format!("var _ {}int", "[]".repeat(2_001)),
+            format!("func f() {{ {}{} }}", "func() {".repeat(1_001), "}()".repeat(1_001)),
             format!("func f() {{ {}{} }}", times("{"), times("}")),
             format!("func f() {{ {}{{}} }}", times("if true {} else ")),
         ] {
-            assert!(messages(&program).iter().any(|message| message.1.contains("nesting is deeper than the limit")));
+            assert!(messages(&program).iter().any(|message| message.1.contains("deeper than the limit")));
         }
     });
 }
