@@ -63,6 +63,10 @@ pub struct Cursor<'a> {
     nesting: u32,
 }
 
+/// gc's object files refer to these symbols of the runtime by number, so they are found even when written with `<>`.
+const NEVER_LOCAL: [&str; 7] =
+    ["morestack", "morestackc", "morestack_noctxt", "writeBarrier", "x86HasFMA", "x86HasPOPCNT", "x86HasSSE41"];
+
 type Parsed<T> = Result<T, String>;
 
 fn register_of(token: Option<&Token>) -> Option<Reg> {
@@ -237,6 +241,7 @@ impl<'a> Cursor<'a> {
 
     fn symbol_name(&self, written: Name, is_local: bool) -> Name {
         let written = written.as_str();
+        let is_local = is_local && !written.strip_prefix("runtime·").is_some_and(|name| NEVER_LOCAL.contains(&name));
         let mut name = String::from(if is_local { self.local_prefix } else { "" });
         if written.starts_with('·') {
             name += self.config.package_prefix;

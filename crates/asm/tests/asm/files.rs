@@ -79,3 +79,10 @@ fn every_deletion_gives_symbols_or_errors() {
         assert!(result.map_or_else(|errors| !errors.is_empty(), |symbols| !symbols.is_empty()));
     }
 }
+
+#[test]
+fn the_runtime_s_morestack_is_never_local() {
+    let symbols = assemble_text("TEXT ·f(SB),4,$0; CALL runtime·morestack_noctxt<>(SB); CALL runtime·other<>(SB); RET");
+    let targets: Vec<Sym> = symbols.unwrap()[0].relocs.iter().map(|reloc| reloc.target).collect();
+    assert_eq!(targets, [Sym::plain("runtime.morestack_noctxt"), Sym::plain("p.a.s<>runtime.other")]);
+}
