@@ -1,6 +1,7 @@
 //! `cargo xtask`: the conformance, acceptance and benchmark runners. They use gallop only through its command line.
 
 mod bench;
+mod conformance;
 mod demo;
 mod isolate;
 mod listing;
@@ -21,6 +22,9 @@ use std::process::ExitCode;
 const USAGE: &str = "\
 usage: cargo xtask COMMAND [--gallop PATH] [OPTION..] [FILTER..]
 
+  conformance [--update] [--reuse]
+      Runs the suites testdir, libraries, compile and std, and compares with the records in conformance/. Parts are
+      named like std:net/http. --update rewrites their records. --reuse runs only those that have no log yet.
   run-tests [--action NAME] [--jobs N] [--timeout SECONDS] [--failed] [--list]
       Runs the plain tests of $GOROOT/test that run, build or compile.
       --failed keeps to those that failed when last run.
@@ -54,6 +58,7 @@ fn run(mut args: Arguments) -> Result<bool> {
         return Ok(true);
     }
     match args.subcommand()?.as_deref() {
+        Some("conformance") => conformance::main(args),
         Some("run-tests") => testdir::main(args),
         Some("programs") => programs::main(args),
         Some("random") => random::main(args),

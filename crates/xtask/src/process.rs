@@ -29,18 +29,23 @@ pub fn command_line(command: &Command) -> String {
 
 /// The same command, stopped along with its children after `seconds`.
 fn with_timeout(command: &Command, seconds: u32) -> Command {
-    let mut limited = Command::new("timeout");
-    limited.arg("--kill-after=5").arg(seconds.to_string()).arg(command.get_program()).args(command.get_args());
+    under("timeout", &["--kill-after=5", &seconds.to_string()], command)
+}
+
+/// The same command, started by a program such as `timeout`.
+pub fn under(wrapper: &str, options: &[&str], command: &Command) -> Command {
+    let mut wrapped = Command::new(wrapper);
+    wrapped.args(options).arg(command.get_program()).args(command.get_args());
     for (name, value) in command.get_envs() {
         match value {
-            Some(value) => limited.env(name, value),
-            None => limited.env_remove(name),
+            Some(value) => wrapped.env(name, value),
+            None => wrapped.env_remove(name),
         };
     }
     if let Some(dir) = command.get_current_dir() {
-        limited.current_dir(dir);
+        wrapped.current_dir(dir);
     }
-    limited
+    wrapped
 }
 
 pub struct Finished {
@@ -106,9 +111,28 @@ pub fn shorten(line: &[u8]) -> String {
     String::from_utf8_lossy(line).chars().take(200).collect()
 }
 
+/// The line that best says what went wrong: a crash if there is one, else the first.
+pub fn telling_line(output: &[u8]) -> String {
+    let text = String::from_utf8_lossy(output);
+    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("# ")).collect();
+    let is_crash = |line: &&str| ["panic: ", "fatal error: ", "SIG"].iter().any(|start| line.starts_with(start));
+    let at = lines.iter().position(is_crash).unwrap_or(0);
+    // A line that ends in a colon, as a Rust panic's does, has its message on the next.
+    let count = if lines.get(at).is_some_and(|line| line.ends_with(':')) { 2 } else { 1 };
+    shorten(lines.into_iter().skip(at).take(count).collect::<Vec<_>>().join(" ").as_bytes())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_failure_is_summed_up_by_its_cause() {
+        assert_eq!(telling_line(b"# main\na.go:1:2: undefined: x\nmore\n"), "a.go:1:2: undefined: x");
+        assert_eq!(telling_line(b"1\n2\npanic: boom\n\ngoroutine 1 [running]:\n"), "panic: boom");
+        assert_eq!(telling_line(b"\npanicked at a.rs:1:2:\nno type\nnote\n"), "panicked at a.rs:1:2: no type");
+        assert_eq!(telling_line(b""), "");
+    }
 
     #[test]
     fn capture_keeps_both_streams_in_order() {

@@ -56,10 +56,7 @@ impl Subject {
         if !package.starts_with("github.com/") {
             return Ok(());
         }
-        let proxy = process::stdout(tools.real("go").args(["env", "GOPROXY"]).env_remove("GOENV"), 60)?;
-        let mut list = tools.real("go");
-        list.args(["list", "-deps", "-test", "-f", "{{\"\"}}", package]).env("GOPROXY", proxy.trim());
-        process::run_shown(list.current_dir(dir))
+        tools.download(&dir, package)
     }
 
     /// Completes a command from [`Tools::build`], so that it builds this program as `program`.

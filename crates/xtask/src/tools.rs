@@ -4,11 +4,13 @@ use crate::process;
 use anyhow::{Context, Result, anyhow};
 use gallop_load::Goroot;
 use pico_args::Arguments;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 use tempfile::TempDir;
 
+#[derive(Clone)]
 pub struct Tools {
     /// Absolute.
     gallop: PathBuf,
@@ -53,6 +55,11 @@ pub fn scratch_dir() -> Result<TempDir> {
     TempDir::with_prefix("gallop-xtask-").context("cannot create a temporary folder")
 }
 
+pub fn write_script(path: &Path, text: &str) -> Result<()> {
+    fs::write(path, text)?;
+    Ok(fs::set_permissions(path, fs::Permissions::from_mode(0o755))?)
+}
+
 impl Tools {
     /// Takes `--gallop` from `args`.
     pub fn find(args: &mut Arguments) -> Result<Tools> {
@@ -72,6 +79,14 @@ impl Tools {
         }
         let mut cargo = Command::new(env!("CARGO"));
         process::run_shown(cargo.args(["build", "--release", "--package", "gallop"]).current_dir(checkout()))
+    }
+
+    /// Fetches what the packages of `pattern` and their tests need, if it is not in the module cache yet.
+    pub fn download(&self, module: &Path, pattern: &str) -> Result<()> {
+        let proxy = process::stdout(self.real("go").args(["env", "GOPROXY"]).env_remove("GOENV"), 60)?;
+        let mut list = self.real("go");
+        list.args(["list", "-deps", "-test", "-f", "{{\"\"}}", pattern]).env("GOPROXY", proxy.trim());
+        process::run_shown(list.current_dir(module))
     }
 
     /// `gallop` or `go`, with no arguments yet.
@@ -94,10 +109,10 @@ impl Tools {
         command
     }
 
-    /// A command that the user's own Go settings do not reach.
+    /// A command that the user's own Go settings and gallop cache do not reach.
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
-        command.env("GOROOT", &self.goroot).envs([
+        command.env("GOROOT", &self.goroot).env("GALLOP_CACHE", target_dir().join("xtask/cache")).envs([
             ("CGO_ENABLED", "0"),
             ("GALLOP_FALLBACK", "off"),
             ("GODEBUG", ""),

@@ -26,6 +26,9 @@ use std::time::Instant;
 const DIRS: &str = ". abi arenas chan codegen dwarf fixedbugs interface internal/runtime/sys ken simd syntax typeparam \
     typeparam/mdempsky";
 
+/// The default for [`Runner::timeout`].
+const TIMEOUT: u32 = 60;
+
 /// Carries out one action. An error is a fault of the runner or the machine, and stops the whole run.
 type Check = fn(&Runner, &Test) -> Result<Option<Failure>>;
 
@@ -58,7 +61,7 @@ impl Failure {
     fn of_step(step: &str, finished: &Finished) -> Option<Failure> {
         let how = if finished.timed_out() { "timed out".into() } else { finished.status.to_string() };
         (!finished.status.success()).then(|| Failure {
-            summary: format!("{step} ({how}): {}", telling_line(&finished.output)),
+            summary: format!("{step} ({how}): {}", process::telling_line(&finished.output)),
             output: finished.output.clone(),
         })
     }
@@ -91,7 +94,7 @@ impl Runner {
 pub fn main(mut args: Arguments) -> Result<bool> {
     let tools = Tools::find(&mut args)?;
     let jobs = args.opt_value_from_str("--jobs")?.map_or(0, NonZero::get);
-    let timeout = args.opt_value_from_str("--timeout")?.map_or(60, NonZero::get);
+    let timeout = args.opt_value_from_str("--timeout")?.map_or(TIMEOUT, NonZero::get);
     let (only_failed, only_list) = (args.contains("--failed"), args.contains("--list"));
     let action: Option<String> = args.opt_value_from_str("--action")?;
     let filter = Filter::from_rest(args)?;
@@ -134,6 +137,20 @@ pub fn main(mut args: Arguments) -> Result<bool> {
     Ok(passed == total)
 }
 
+pub fn actions() -> [&'static str; ACTIONS.len()] {
+    ACTIONS.map(|(action, _)| action)
+}
+
+/// Runs the plain tests of one action. Gives a line for each: its name, and after a tab what went wrong, if anything did.
+pub fn verdicts(tools: &Tools, action: &str) -> Result<String> {
+    let runner = Runner { dir: tools.goroot.join("test"), tools: tools.clone(), timeout: TIMEOUT };
+    let line = |test: &Test| match (test.check)(&runner, test).with_context(|| test.name.clone())? {
+        Some(failure) => Ok(format!("{}\t{}\n", test.name, failure.summary.replace('\n', " "))),
+        None => Ok(format!("{}\n", test.name)),
+    };
+    find(&runner.dir, Some(action))?.par_iter().filter(|test| test.recipe.exclusion.is_none()).map(line).collect()
+}
+
 /// The tests with any action that is known here, or with only one, sorted by name.
 fn find(root: &Path, only: Option<&str>) -> Result<Vec<Test>> {
     let mut tests = Vec::new();
@@ -165,28 +182,4 @@ fn record(test: &Test, failure: Option<&Failure>, log: &Path) -> Result<()> {
         fs::remove_file(log)?;
     }
     Ok(())
-}
-
-/// The line that best says what went wrong: a crash if there is one, else the first.
-fn telling_line(output: &[u8]) -> String {
-    let text = String::from_utf8_lossy(output);
-    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("# ")).collect();
-    let is_crash = |line: &&str| ["panic: ", "fatal error: ", "SIG"].iter().any(|start| line.starts_with(start));
-    let at = lines.iter().position(is_crash).unwrap_or(0);
-    // A line that ends in a colon, as a Rust panic's does, has its message on the next.
-    let count = if lines.get(at).is_some_and(|line| line.ends_with(':')) { 2 } else { 1 };
-    process::shorten(lines.into_iter().skip(at).take(count).collect::<Vec<_>>().join(" ").as_bytes())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::telling_line;
-
-    #[test]
-    fn a_failure_is_summed_up_by_its_cause() {
-        assert_eq!(telling_line(b"# main\na.go:1:2: undefined: x\nmore\n"), "a.go:1:2: undefined: x");
-        assert_eq!(telling_line(b"1\n2\npanic: boom\n\ngoroutine 1 [running]:\n"), "panic: boom");
-        assert_eq!(telling_line(b"\npanicked at a.rs:1:2:\nno type\nnote\n"), "panicked at a.rs:1:2: no type");
-        assert_eq!(telling_line(b""), "");
-    }
 }
