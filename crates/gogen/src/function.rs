@@ -47,6 +47,31 @@ impl Generator {
         self.helpers.push(Helper { name, receiver, signature });
     }
 
+    /// A block that makes closures over shared variables and calls them in a loop. They are never assigned, so a
+    /// compiler can follow them from the function that makes them to their calls.
+    pub fn local_closures(&mut self) -> String {
+        let (start, outer) = (self.scope.len(), mem::take(&mut self.helpers));
+        let shared = self.repeat(1 + self.below(2), "", Self::definition);
+        let uses: String = self.scope[start..].iter().map(|variable| format!("_ = {}\n", variable.name)).collect();
+        let (mut made, mut types, mut literals) = (Vec::new(), Vec::new(), Vec::new());
+        for _ in 0..1 + self.below(2) {
+            let signature = self.signature(2);
+            types.push(format!("func{signature}"));
+            literals.push(format!("func{}", self.function(&signature, 1 + self.below(2))));
+            made.push(Helper { name: self.name("f"), receiver: None, signature });
+        }
+        self.scope.truncate(start);
+        let names = made.iter().map(|helper| &*helper.name).collect::<Vec<_>>().join(", ");
+        let unused = vec!["_"; made.len()].join(", ");
+        let (around, types, literals) = (self.pick(&["", "for"]), types.join(", "), literals.join(", "));
+        let maker = format!("func() ({types}) {{\n{around} {{\n{shared}{uses}return {literals}\n}}\n}}");
+
+        self.helpers = made;
+        let calls = self.repeat(2, "", |g| g.definition() + &g.call_statement()) + &self.checksums(start);
+        self.helpers = outer;
+        format!("{{\n{names} := {maker}()\n{unused} = {names}\nfor range 3 {{\n{calls}}}\n}}\n")
+    }
+
     /// A signature and a body of about `length` statements.
     pub fn function(&mut self, signature: &Signature, length: usize) -> String {
         let recovers = length > 0 && self.one_in(4);

@@ -100,7 +100,7 @@ impl Generator {
     }
 
     fn compound(&mut self) -> String {
-        match self.below(20) {
+        match self.below(22) {
             0 | 1 => format!("if {} {{\n{}}}\n", self.condition(2), self.block(2)),
             2 => format!("if {} {{\n{}}} else {{\n{}}}\n", self.condition(1), self.block(2), self.block(2)),
             3 => format!("if {} {{\n{}}}\n", self.condition(0), self.assignment()),
@@ -115,6 +115,7 @@ impl Generator {
                 format!("{skip}\n{{\n{body}}}\n{label}:\nmix(4)\n")
             }
             16 => self.tangle(),
+            18 | 19 => self.local_closures(),
             17 if self.one_in(2) => format!("apart(func{})\n", self.function(&Signature::default(), 2)),
             13 | 14 => format!("if spend() {{\ndefer {}\n}}\n", self.call().0),
             15 => format!("func{}()\n", self.function(&Signature::default(), 3)),
