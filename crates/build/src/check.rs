@@ -140,6 +140,9 @@ impl<'a> Schedule<'a> {
         }
         let runtime = self.import(crate::runtime_index(program)).package.expect("the runtime has no errors");
         let key = keys::outline(&program.packages[index], package, self.session.units(runtime));
+        if self.session.units(runtime).refusal().is_some() {
+            return store.key(index);
+        }
         store.add_note(index, OUTLINE, &key.0);
         key
     }

@@ -64,7 +64,8 @@ fn only_main(loaded: &Loaded, pattern: &str) -> Result<usize, String> {
     }
     match roots[..] {
         [] => Err(format!("no packages loaded from {pattern}")),
-        [root] if packages[root].is_program() => Ok(root),
+        // Its syntax errors say more than that it has no name.
+        [root] if packages[root].is_program() || !packages[root].syntax_errors.is_empty() => Ok(root),
         [root] => Err(format!("package {} is not a main package", packages[root].path)),
         _ => {
             let paths: String = roots.iter().map(|&root| format!("\n\t{}", packages[root].path)).collect();

@@ -166,3 +166,26 @@ fn a_vendored_module_with_assembly_is_built() {
     ]);
     assert_eq!(project.ok(&["run", "."]), "103 107\n");
 }
+
+#[test]
+fn types_and_instances_that_double_do_not_hang() {
+    let chain = |link: &dyn Fn(usize) -> String| (1..44).map(link).collect::<String>();
+    let types = chain(&|n| format!("type T{n} struct{{ a, b T{} }}\n", n - 1));
+    let source = format!(
+        "package main\ntype T0 struct{{}}\n{types}var v, w any = T43{{}}, T43{{}}\nfunc main() {{ println(v == w) }}\n"
+    );
+    assert_eq!(Project::new(&[("main.go", &source)]).ok(&["run", "main.go"]), "true\n");
+
+    let funcs = chain(&|n| format!("func f{n}[T any]() {{ f{0}[[]T](); f{0}[*T]() }}\n", n - 1));
+    let source = format!("package main\nfunc f0[T any]() {{}}\n{funcs}func main() {{ f43[int]() }}\n");
+    assert!(
+        Project::new(&[("main.go", &source)])
+            .fails(&["run", "main.go"], 1)
+            .ends_with("has more than 100000 instances\n")
+    );
+}
+
+#[test]
+fn running_an_empty_file_reports_its_syntax() {
+    assert!(Project::new(&[("main.go", "")]).fails(&["run", "main.go"], 1).contains("main.go:1:1: syntax error"));
+}

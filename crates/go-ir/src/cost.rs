@@ -44,7 +44,7 @@ fn evaluate(program: &Program, unit: &'static Unit, active: &mut Vec<&'static Un
     let forbidden = unit.keeps_uintptrs_alive()
         || [Pragmas::NOINLINE, Pragmas::YESWRITEBARRIERREC, Pragmas::CGO_UNSAFE_ARGS].into_iter().any(|p| unit.has(p));
     let cost = match unit.source {
-        crate::Source::Declared(func) if !forbidden && unit.intrinsic.is_none() => {
+        crate::Source::Declared(func) if !forbidden && unit.intrinsic.is_none() && program.refusal().is_none() => {
             let (body, subst) = (crate::expand::checked_body(func.func()), func.subst());
             let mut walk = Walk { program, body, subst, limit: BUDGET, size: 0, callees: Vec::new() };
             walk.node(body.funcs[gallop_go_types::tree::FuncId::TOP].body);

@@ -9,13 +9,16 @@ use crate::escape::{self, Summary};
 use crate::{Function, Intrinsic, Origins, cost, expand, names};
 use gallop_base::crash::working_on;
 use gallop_base::timing::{Phase, time};
-use gallop_base::{Memo, Name, leak};
+use gallop_base::{Diagnostic, Memo, Name, leak};
 use gallop_go_types::tree::{FuncId, Node, Op};
 use gallop_go_types::{Func, FuncRef, MethodKey, MethodTarget, Object, Package, Pragmas, Type};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// Generic functions that each call the next in two ways would need exponentially many.
+const MAX_INSTANCES: usize = 100_000;
 
 /// Where a function's code comes from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -126,15 +129,22 @@ pub struct Program {
     pub runtime: &'static Package,
     units: Memo<Source, &'static Unit>,
     summaries: &'static dyn Summaries,
+    instances: Memo<&'static Func, &'static AtomicUsize>,
+    refusal: OnceLock<Diagnostic>,
 }
 
 impl Program {
     pub fn new(runtime: &'static Package, summaries: &'static dyn Summaries) -> Program {
-        Program { runtime, units: Memo::new(), summaries }
+        Program { runtime, units: Memo::new(), summaries, instances: Memo::new(), refusal: OnceLock::new() }
     }
 
     pub fn unit(&self, source: Source) -> &'static Unit {
         self.units.get_or_insert_with(source, || {
+            if let Source::Declared(func) = source
+                && !func.args().is_empty()
+            {
+                self.count_instance(func.func());
+            }
             leak(Unit {
                 source,
                 intrinsic: if let Source::Declared(func) = source { Intrinsic::of(func.func()) } else { None },
@@ -145,6 +155,19 @@ impl Program {
                 summary: OnceLock::new(),
             })
         })
+    }
+
+    fn count_instance(&self, func: &'static Func) {
+        if self.instances.get_or_insert_with(func, || leak(0.into())).fetch_add(1, Ordering::Relaxed) == MAX_INSTANCES {
+            self.refusal.get_or_init(|| {
+                Diagnostic::new(func.pos, format!("{} has more than {MAX_INSTANCES} instances", func.name))
+            });
+        }
+    }
+
+    /// Why the program cannot be compiled. Once there is a reason, functions come out empty and must not be kept.
+    pub fn refusal(&self) -> Option<&Diagnostic> {
+        self.refusal.get()
     }
 
     pub fn declared(&self, func: FuncRef) -> &'static Unit {
@@ -269,7 +292,8 @@ impl Program {
             if let Stage::Expanded(function) = std::mem::take(&mut **stage) {
                 **stage = Stage::Analysed(function);
             }
-            if matches!(unit.source, Source::Declared(func) if escape::needs_summary(func)) {
+            if matches!(unit.source, Source::Declared(func) if escape::needs_summary(func)) && self.refusal().is_none()
+            {
                 self.summaries.remember(unit, summary.to_bytes());
             }
             unit.summary.get_or_init(|| summary);

@@ -104,7 +104,12 @@ impl Context {
             Some(item) => self.define_item(sym, item, &mut out),
             None => self.define_by_name(sym, &mut out),
         });
-        out
+        match self.program.refusal() {
+            Some(error) => {
+                Definition { validity: Validity::ThisProgram, errors: vec![error.clone()], ..Definition::default() }
+            }
+            None => out,
+        }
     }
 
     fn define_item(&self, sym: Sym, item: Item, out: &mut Definition) {

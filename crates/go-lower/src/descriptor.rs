@@ -287,13 +287,8 @@ impl Writer<'_> {
         self.data.word(HEADER + 32, group.size());
         self.data.word(HEADER + 40, slot.size());
         self.data.word(HEADER + 48, slot.field_offsets()[1]);
-        let is_interface = |kind: &TypeKind| matches!(kind, TypeKind::Interface(_));
-        let varies = |kind: &TypeKind| {
-            is_interface(kind)
-                || matches!(kind, TypeKind::Basic(basic) if basic.is_float() || basic.is_complex() || *basic == Basic::String)
-        };
-        let large = |ty: Type| ty.size() > MAX_MAP_INLINE;
-        let flags = [layout::contains(key, &varies), layout::contains(key, &is_interface), large(key), large(element)];
+        let (equality, large) = (layout::equality(key), |ty: Type| ty.size() > MAX_MAP_INLINE);
+        let flags = [equality.varies, equality.may_panic, large(key), large(element)];
         self.data.word(HEADER + 56, flags.iter().rev().fold(0, |flags, &flag| flags << 1 | u64::from(flag)));
         if self.is_named() {
             // `reflect.MapOf` must find this hash function rather than make another.

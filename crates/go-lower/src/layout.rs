@@ -100,25 +100,43 @@ pub fn is_blank(field: &gallop_go_types::Field) -> bool {
     field.name == gallop_base::name!("_")
 }
 
-/// Whether values are equal exactly when their bytes are.
-pub fn is_plain_memory(ty: Type) -> bool {
+/// What comparing and hashing a value involves.
+#[derive(Clone, Copy)]
+pub struct Equality {
+    /// Values are equal exactly when their bytes are.
+    pub plain: bool,
+    /// It holds an interface, whose dynamic type may not be comparable.
+    pub may_panic: bool,
+    /// Equal values can be told apart, as +0 and -0 or two copies of a string can.
+    pub varies: bool,
+}
+
+pub fn equality(ty: Type) -> Equality {
+    static STRUCTS: Memo<Type, Equality> = Memo::new();
+    let leaf = |plain, may_panic, varies| Equality { plain, may_panic, varies };
     match ty.under().kind() {
-        TypeKind::Basic(basic) => !basic.is_float() && !basic.is_complex() && *basic != Basic::String,
-        TypeKind::Pointer(_) | TypeKind::Chan(..) => true,
-        TypeKind::Array(element, length) => is_plain_memory(*element) || *length == 0 && element.comparable(),
-        TypeKind::Struct(fields) => {
-            fields.iter().all(|field| !is_blank(field) && is_plain_memory(field.ty))
-                && fields.iter().map(|field| field.ty.size()).sum::<u64>() == ty.size()
+        TypeKind::Basic(basic) if basic.is_float() || basic.is_complex() || *basic == Basic::String => {
+            leaf(false, false, true)
         }
-        _ => false,
+        TypeKind::Basic(_) | TypeKind::Pointer(_) | TypeKind::Chan(..) => leaf(true, false, false),
+        TypeKind::Interface(_) => leaf(false, true, true),
+        TypeKind::Array(element, 0) => Equality { plain: element.comparable(), ..equality(*element) },
+        TypeKind::Array(element, _) => equality(*element),
+        TypeKind::Struct(fields) => STRUCTS.get_or_insert_with(ty.under(), || {
+            let packed = fields.iter().map(|field| field.ty.size()).sum::<u64>() == ty.size();
+            fields.iter().fold(leaf(packed, false, false), |all, field| {
+                let own = equality(field.ty);
+                leaf(
+                    all.plain && own.plain && !is_blank(field),
+                    all.may_panic || own.may_panic,
+                    all.varies || own.varies,
+                )
+            })
+        }),
+        _ => leaf(false, false, false),
     }
 }
 
-/// Whether a value has a part, other than through a pointer, whose underlying type satisfies `test`.
-pub fn contains(ty: Type, test: &impl Fn(&TypeKind) -> bool) -> bool {
-    match ty.under().kind() {
-        TypeKind::Array(element, _) => contains(*element, test),
-        TypeKind::Struct(fields) => fields.iter().any(|field| contains(field.ty, test)),
-        kind => test(kind),
-    }
+pub fn is_plain_memory(ty: Type) -> bool {
+    equality(ty).plain
 }

@@ -19,9 +19,10 @@ fn element_has_pointers(slice: Type) -> bool {
 
 fn has_pointers_besides_strings(ty: Type) -> bool {
     match ty.under().kind() {
+        _ if !ty.has_pointers() => false,
         TypeKind::Struct(fields) => fields.iter().any(|field| has_pointers_besides_strings(field.ty)),
         TypeKind::Array(element, length) => *length > 0 && has_pointers_besides_strings(*element),
-        _ => ty.has_pointers() && !ty.is_string(),
+        _ => !ty.is_string(),
     }
 }
 

@@ -111,6 +111,7 @@ struct Expander<'a> {
 impl Expander<'_> {
     fn top(&mut self, unit: &'static Unit) {
         match unit.source {
+            _ if self.program.refusal().is_some() => self.out.routines[FuncId::TOP].body = Some(self.nop()),
             Source::Declared(func) => {
                 self.enter_top(
                     checked_body(func.func()),

@@ -67,7 +67,7 @@ impl Emit<'_> {
             }
             _ => {
                 // The bytes of strings wait until the cheap fields agree, but not past a field that may panic.
-                let may_panic = |ty| layout::contains(ty, &|kind| matches!(kind, TypeKind::Interface(_)));
+                let may_panic = |ty| layout::equality(ty).may_panic;
                 let fields: Vec<_> =
                     ty.fields().iter().enumerate().filter(|(_, field)| !layout::is_blank(field)).collect();
                 for run in fields.chunk_by(|a, b| !may_panic(a.1.ty) && !may_panic(b.1.ty)) {
