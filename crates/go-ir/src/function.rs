@@ -61,7 +61,6 @@ pub struct Routine {
 pub struct InlinedCall {
     pub name: Name,
     pub start: Pos,
-    pub wrapper: bool,
 }
 
 #[derive(Default)]

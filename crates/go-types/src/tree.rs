@@ -246,30 +246,24 @@ pub enum Op {
 /// `pos` is where gc reports the node: the operator, the opening parenthesis or bracket, the dot, or the keyword.
 /// Statements have the type `Type::void()`.
 #[derive(Clone, Copy, Debug)]
-pub struct Node<O = Op> {
-    pub op: O,
+pub struct Node {
+    pub op: Op,
     pub ty: Type,
     pub pos: Pos,
     first_kid: u32,
     kid_count: u32,
 }
 
-/// Nodes and their lists of children. Later phases use it with kinds of their own.
-#[derive(Clone, Debug)]
-pub struct Tree<O = Op> {
-    nodes: PrimaryMap<NodeId, Node<O>>,
+/// Nodes and their lists of children.
+#[derive(Clone, Debug, Default)]
+pub struct Tree {
+    nodes: PrimaryMap<NodeId, Node>,
     kids: Vec<NodeId>,
 }
 
-impl<O> Default for Tree<O> {
-    fn default() -> Self {
-        Tree { nodes: PrimaryMap::new(), kids: Vec::new() }
-    }
-}
-
-impl<O> Tree<O> {
+impl Tree {
     #[inline]
-    pub fn add(&mut self, op: O, ty: Type, pos: Pos, kids: &[NodeId]) -> NodeId {
+    pub fn add(&mut self, op: Op, ty: Type, pos: Pos, kids: &[NodeId]) -> NodeId {
         let first_kid = self.kids.len() as u32;
         self.kids.extend_from_slice(kids);
         self.nodes.push(Node { op, ty, pos, first_kid, kid_count: kids.len() as u32 })
@@ -294,23 +288,23 @@ impl<O> Tree<O> {
     }
 
     /// All nodes, including any that are no longer part of the tree.
-    pub fn nodes(&self) -> &PrimaryMap<NodeId, Node<O>> {
+    pub fn nodes(&self) -> &PrimaryMap<NodeId, Node> {
         &self.nodes
     }
 }
 
-impl<O> std::ops::Index<NodeId> for Tree<O> {
-    type Output = Node<O>;
+impl std::ops::Index<NodeId> for Tree {
+    type Output = Node;
 
     #[inline]
-    fn index(&self, id: NodeId) -> &Node<O> {
+    fn index(&self, id: NodeId) -> &Node {
         &self.nodes[id]
     }
 }
 
-impl<O> std::ops::IndexMut<NodeId> for Tree<O> {
+impl std::ops::IndexMut<NodeId> for Tree {
     #[inline]
-    fn index_mut(&mut self, id: NodeId) -> &mut Node<O> {
+    fn index_mut(&mut self, id: NodeId) -> &mut Node {
         &mut self.nodes[id]
     }
 }

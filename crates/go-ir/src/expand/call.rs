@@ -190,7 +190,7 @@ impl Expander<'_> {
             scope: self.push_scope(Scope::inlined(func.func().name)),
             exit: Exit::Return(Locals::new()),
         };
-        let info = InlinedCall { name: unit.name(), start: top.pos, wrapper: false };
+        let info = InlinedCall { name: unit.name(), start: top.pos };
         Some(self.within(frame, |this| this.inline_literal(FuncId::TOP, info, args, ty, pos)))
     }
 

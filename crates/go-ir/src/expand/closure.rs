@@ -161,7 +161,7 @@ impl Expander<'_> {
             return None;
         }
         let routine = &self.out.routines[id];
-        let info = InlinedCall { name: routine.name, start: routine.pos, wrapper: false };
+        let info = InlinedCall { name: routine.name, start: routine.pos };
         Some(self.within(frame, |this| match &closure.origin {
             Origin::Literal(literal) => this.inline_literal(*literal, info, args, ty, pos),
             Origin::Loop(range) => this.inline_loop(range, info, args, pos),

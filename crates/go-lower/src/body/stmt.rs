@@ -46,7 +46,7 @@ impl Lower<'_> {
         let call = self.function.inlined[index as usize];
         let (site, outer) = (self.b.location(), self.inline);
         let line = std::mem::replace(&mut self.line, Pos::NONE..Pos::NONE);
-        self.inline = Some(self.b.add_inlined_call(call.name, call.wrapper, call.start.position().line, site));
+        self.inline = Some(self.b.add_inlined_call(call.name, false, call.start.position().line, site));
         self.stmt(body);
         (self.inline, self.line) = (outer, line);
         self.b.set_location(site);
