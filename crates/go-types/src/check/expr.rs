@@ -73,7 +73,9 @@ impl<'a> Checker<'a> {
                 self.saw_effect = saw_effect;
                 Some(self.computed(Op::Closure(id), ty, e, &[]))
             }
-            ExprKind::Paren(inner) => Some(Operand { expr: e, ..self.raw(inner, None)? }),
+            ExprKind::Paren(inner) => {
+                self.raw(inner, None).and_then(|x| self.instantiated(x)).map(|x| Operand { expr: e, ..x })
+            }
             ExprKind::Selector(base, member) => match self.as_import(base) {
                 Some(import) => self.resolve_qualified(import, member).and_then(|meaning| self.named(meaning, e)),
                 None => self.selector(base, member, e),

@@ -100,7 +100,7 @@ impl<'a> Checker<'a> {
 
     /// A type, or the name of a generic one.
     pub(super) fn type_or_generic(&mut self, e: &'a Expr<'a>) -> Option<Operand<'a>> {
-        let meaning = match e.unparen().kind {
+        let meaning = match e.kind {
             ExprKind::Name(name) => self.resolve(Ident { name, pos: e.pos })?,
             ExprKind::Selector(base, member) => match self.as_import(base) {
                 Some(import) => self.resolve_qualified(import, member)?,
