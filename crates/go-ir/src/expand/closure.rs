@@ -38,6 +38,9 @@ impl Scope {
     }
 
     pub(super) fn inlined(name: Name) -> Scope {
+        // A function called `func1` is marked, or its loop bodies would be named as those of the closure `F.func1` are.
+        let like_closure = name.as_str().strip_prefix("func").is_some_and(|rest| rest.parse::<usize>().is_ok());
+        let name = if like_closure { Name::new(&format!("{name}·")) } else { name };
         Scope { inlined: true, ..Scope::new(name, false) }
     }
 
