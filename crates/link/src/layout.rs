@@ -112,10 +112,13 @@ impl Region<'_> {
 
     /// Orders the members, and gives them offsets.
     fn arrange(&mut self, part: Part) {
+        let zerobase = Sym::plain("runtime.zerobase");
         // Descriptors stay together, and embedded files out of the way.
         self.members.par_sort_by_cached_key(|Member { symbol, .. }| {
             let is_file = matches!(symbol.contents, Contents::File(_));
-            (!fips::covers(symbol), is_file, symbol.section as u8, symbol.sym.sort_key())
+            // As with gc, variables of size zero share the address that `new` gives for that size.
+            let rank = (part == Part::NoptrBss).then(|| (symbol.size > 0, symbol.sym != zerobase));
+            (!fips::covers(symbol), rank, is_file, symbol.section as u8, symbol.sym.sort_key())
         });
         self.fips_members = self.members.iter().take_while(|member| fips::covers(member.symbol)).count();
         // To the runtime, the offset 0 from the type data means none.
