@@ -1,4 +1,4 @@
-//! Measures gallop beside `go`: cold builds, and the speed of the code that each generates.
+//! Measures gallop beside `go`: cold builds.
 //!
 //! The two take turns, so that a change in the machine's load reaches both, and each figure is the median of its runs.
 //! A result counts only if the built program works. CPU time covers a command and all its children. Peak memory is that
@@ -9,20 +9,13 @@ use crate::tools::{self, Compiler, Tools};
 use crate::{Filter, isolate, process};
 use anyhow::{Context, Result, ensure};
 use pico_args::Arguments;
-use std::fs::{self, File};
+use std::fs;
 use std::num::NonZero;
-use std::process::{Command, ExitStatus, Output, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::Instant;
 use wait4::Wait4;
 
 const COMPILERS: [Compiler; 2] = [Compiler::Gallop, Compiler::Go];
-
-#[derive(Clone, Copy)]
-enum Case {
-    ColdBuild(Subject),
-    /// `gofmt -l $GOROOT/src`, with a gofmt from each compiler.
-    RunGofmt,
-}
 
 struct Cost {
     wall_seconds: f64,
@@ -37,26 +30,17 @@ pub fn main(mut args: Arguments) -> Result<bool> {
     let tools = Tools::find(&mut args)?;
     let runs = args.opt_value_from_str("--runs")?.map_or(5, NonZero::get);
     let builds = [Subject::Hello, Subject::Site, Subject::Go, Subject::Esbuild];
-    let cases = builds.map(|subject| (format!("build {}", subject.name()), Case::ColdBuild(subject)));
-    let cases = cases.into_iter().chain([("run gofmt".into(), Case::RunGofmt)]);
+    let cases = builds.map(|subject| (format!("build {}", subject.name()), subject));
     let cases = Filter::from_rest(args)?.select(cases, |case| &case.0)?;
     isolate::after(|| {
-        for (_, case) in &cases {
-            if let Case::ColdBuild(subject) = case {
-                subject.download(&tools)?;
-            }
-        }
+        cases.iter().try_for_each(|(_, subject)| subject.download(&tools))?;
         tools.build_gallop()
     })?;
 
     // Rows are printed last, so that the progress on standard error does not break up the table.
     let (mut rows, mut all_worked) = (String::new(), true);
-    for (name, case) in cases {
-        let samples = match case {
-            Case::ColdBuild(subject) => alternate(&name, runs, |compiler| cold_build(&tools, subject, compiler)),
-            Case::RunGofmt => run_gofmt(&tools, &name, runs),
-        };
-        match samples {
+    for (name, subject) in cases {
+        match alternate(&name, runs, |compiler| cold_build(&tools, subject, compiler)) {
             Ok(samples) => rows += &row(&name, &samples),
             Err(error) => {
                 eprintln!("FAIL {name}: {error:#}");
@@ -91,23 +75,6 @@ fn cold_build(tools: &Tools, subject: Subject, compiler: Compiler) -> Result<Cos
     ensure!(status.success(), "the build failed ({status})");
     subject.ensure_starts(tools, &program)?;
     Ok(cost)
-}
-
-fn run_gofmt(tools: &Tools, name: &str, runs: usize) -> Result<Samples> {
-    let scratch = tools::scratch_dir()?;
-    let (stdout, stderr) = (scratch.path().join("stdout"), scratch.path().join("stderr"));
-    let by_gallop = Subject::Gofmt.build(tools, Compiler::Gallop, scratch.path())?;
-    let by_go = Subject::Gofmt.build(tools, Compiler::Go, scratch.path())?;
-    let source = tools.goroot.join("src/");
-    // Some test data is not valid Go, so success is to match the real gofmt. This run also warms the file cache.
-    let want = process::output(tools.real("gofmt").arg("-l").arg(&source), 600)?;
-    alternate(name, runs, |compiler| {
-        let mut gofmt = tools.command(if matches!(compiler, Compiler::Gallop) { &by_gallop } else { &by_go });
-        gofmt.arg("-l").arg(&source).stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
-        let (status, cost) = measure(&mut gofmt)?;
-        process::ensure_same(&Output { status, stdout: fs::read(&stdout)?, stderr: fs::read(&stderr)? }, &want)?;
-        Ok(cost)
-    })
 }
 
 fn measure(command: &mut Command) -> Result<(ExitStatus, Cost)> {

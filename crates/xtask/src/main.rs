@@ -9,6 +9,7 @@ mod process;
 mod programs;
 mod random;
 mod releases;
+mod runtime;
 mod server;
 mod site;
 mod subject;
@@ -35,6 +36,8 @@ usage: cargo xtask COMMAND [--gallop PATH] [OPTION..] [FILTER..]
       Runs a random program for each seed, and compares what it prints with go. Keeps the source of what differs.
   bench [--runs N]
       Measures gallop beside go, and prints a Markdown table.
+  runtime [--runs N] [--benchtime DURATION]
+      Times benchmarks and programs as gallop and go compile them, and prints Markdown tables.
   demo
       Builds the example site, starts it and fetches a page.
 
@@ -63,6 +66,7 @@ fn run(mut args: Arguments) -> Result<bool> {
         Some("programs") => programs::main(args),
         Some("random") => random::main(args),
         Some("bench") => bench::main(args),
+        Some("runtime") => runtime::main(args),
         Some("demo") => demo::main(args),
         Some(command) => bail!("unknown command {command}\n{USAGE}"),
         None => bail!("no command\n{USAGE}"),
