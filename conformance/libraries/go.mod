@@ -9,7 +9,7 @@ require (
 	github.com/bytedance/sonic v1.15.5
 	github.com/json-iterator/go v1.1.12
 	github.com/klauspost/compress v1.20.5
-	github.com/samber/lo v1.53.0
+	github.com/samber/lo v1.33.0
 	github.com/spf13/cobra v1.10.2
 	github.com/stretchr/testify v1.12.1
 	github.com/tetratelabs/wazero v1.12.0

@@ -18,6 +18,8 @@ pub struct Tools {
     given: bool,
     pub goroot: PathBuf,
     pub go_version: String,
+    /// Whether modules come from a writable cache of our own, and not from the user's.
+    pub own_modules: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -69,7 +71,13 @@ impl Tools {
             None => target_dir().join("release/gallop"),
         };
         let goroot = Goroot::find().map_err(|message| anyhow!(message))?;
-        Ok(Tools { gallop, given: given.is_some(), goroot: goroot.dir.into(), go_version: goroot.version })
+        Ok(Tools {
+            gallop,
+            given: given.is_some(),
+            goroot: goroot.dir.into(),
+            go_version: goroot.version,
+            own_modules: false,
+        })
     }
 
     /// Brings the release build up to date, unless `--gallop` named another.
@@ -102,7 +110,7 @@ impl Tools {
         self.command(&self.goroot.join("bin").join(name))
     }
 
-    /// The start of a build. Go is told to leave out DWARF, since gallop writes none.
+    /// The start of a build. Go is told to leave out DWARF, since its own says much more than gallop's.
     pub fn build(&self, compiler: Compiler) -> Command {
         let mut command = self.toolchain(compiler);
         command.arg("build").args(matches!(compiler, Compiler::Go).then_some("-ldflags=-s -w"));
@@ -122,6 +130,9 @@ impl Tools {
             ("GOTOOLCHAIN", "local"),
             ("GOWORK", "off"),
         ]);
+        if self.own_modules {
+            command.env("GOMODCACHE", target_dir().join("xtask/modules")).env("GOFLAGS", "-buildvcs=false -modcacherw");
+        }
         command
     }
 }

@@ -4,6 +4,7 @@
 //! record always come from one complete run. What each part printed stays in `target/xtask/conformance/`.
 
 mod compile;
+mod events;
 mod gotest;
 mod record;
 mod shadow;
@@ -11,6 +12,7 @@ mod shadow;
 use crate::tools::{self, Tools};
 use crate::{Filter, isolate, testdir};
 use anyhow::{Context, Result};
+use gotest::Subject;
 use pico_args::Arguments;
 use record::{Record, Results};
 use std::fs;
@@ -65,8 +67,8 @@ impl Part {
         match self.suite {
             Suite::Testdir => testdir::verdicts(tools, &self.name),
             Suite::Compile => compile::verdicts(tools),
-            Suite::Libraries => gotest::run(tools, &format!("{}/...", self.name)),
-            Suite::Std => gotest::run(tools, &self.name),
+            Suite::Libraries => Subject::library(tools, &self.name)?.run(),
+            Suite::Std => Subject::std(tools, &self.name).run(),
         }
     }
 
@@ -85,7 +87,7 @@ pub fn main(mut args: Arguments) -> Result<bool> {
     let parts = filter.select(all.into_iter().flatten(), |part| &part.label)?;
     isolate::after(|| {
         let mut libraries = parts.iter().filter(|part| part.suite == Suite::Libraries);
-        libraries.try_for_each(|part| tools.download(&gotest::module_dir(), &format!("{}/...", part.name)))?;
+        libraries.try_for_each(|part| Subject::library(&tools, &part.name).map(drop))?;
         tools.build_gallop()
     })?;
 
@@ -101,7 +103,8 @@ pub fn main(mut args: Arguments) -> Result<bool> {
         let known = record.entry(&part.name);
         let results = match part.suite {
             Suite::Testdir | Suite::Compile => Results::from_lines(&log),
-            Suite::Libraries | Suite::Std => gotest::results(&tools, &log, &known)?,
+            Suite::Libraries => Subject::library(&tools, &part.name)?.results(&log, &known)?,
+            Suite::Std => Subject::std(&tools, &part.name).results(&log, &known)?,
         };
         let (entry, mut problems) = known.judge(&results);
         println!("{}: {}", part.label, entry.totals());

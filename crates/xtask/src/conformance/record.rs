@@ -64,7 +64,11 @@ impl Entry {
         format!("{} passed, {} skipped, {} listed", self.passed, self.skipped, self.listed.len())
     }
 
-    pub fn excuses(&self, test: &str) -> bool {
+    pub fn is_not_applicable(&self, test: &str) -> bool {
+        self.listed.get(test).is_some_and(|exception| exception.kind == NOT_APPLICABLE)
+    }
+
+    fn excuses(&self, test: &str) -> bool {
         self.listed.get(test).is_some_and(|exception| !exception.reason.starts_with(UNEXPLAINED))
     }
 
@@ -82,13 +86,14 @@ impl Entry {
                     entry.passed += 1;
                     continue;
                 }
-                (_, Some(known)) => known.clone(),
-                (Verdict::Skipped, None) => {
+                (Verdict::Failed(_), Some(known)) if known.kind == FAILS => known.clone(),
+                (Verdict::FailedUnderGoToo(_), Some(known)) if known.kind == GO_TOO => known.clone(),
+                (Verdict::Skipped, _) => {
                     entry.skipped += 1;
                     continue;
                 }
-                (Verdict::FailedUnderGoToo(why), None) => Exception { kind: GO_TOO, reason: why.clone() },
-                (Verdict::Failed(why), None) => {
+                (Verdict::FailedUnderGoToo(why), _) => Exception { kind: GO_TOO, reason: why.clone() },
+                (Verdict::Failed(why), _) => {
                     problems.push(format!("{test}: {why}"));
                     Exception { kind: FAILS, reason: format!("{UNEXPLAINED} {why}") }
                 }

@@ -9,11 +9,14 @@ use anyhow::Result;
 use std::fs;
 use std::process::Command;
 
-/// Questions, such as `go tool -n compile`, are left to the real `go`.
+/// Questions that gallop hands over, such as `go tool -n compile` and `go list -export`, are left to the real `go`.
 const GO: &str = r#"#!/bin/sh
 here=$(dirname "$0")
+case " $* " in
+" list"*" -export"* | " list"*" -compiled"* | " list"*" -m "*) exec "$here/go.real" "$@" ;;
+esac
 case $1 in
-build | run | test | install) GALLOP_FALLBACK=off exec "$here/gallop" "$@" ;;
+build | run | test | install | list) GALLOP_FALLBACK=off exec "$here/gallop" "$@" ;;
 *) exec "$here/go.real" "$@" ;;
 esac
 "#;
@@ -25,8 +28,10 @@ pub fn gallop(tools: &Tools) -> Result<Command> {
         let copy = tempfile::tempdir_in(tools::state_dir()?)?;
         process::run_shown(Command::new("cp").arg("-RLp").arg(tools.goroot.join(".")).arg(copy.path()))?;
         fs::rename(copy.path().join("bin/go"), copy.path().join("bin/go.real"))?;
-        tools::write_script(&copy.path().join("bin/go"), GO)?;
         fs::rename(copy.keep(), &root)?;
+    }
+    if !fs::read(root.join("bin/go")).is_ok_and(|script| script == GO.as_bytes()) {
+        tools::write_script(&root.join("bin/go"), GO)?;
     }
     let mut command = tools.toolchain(Compiler::Gallop);
     process::run_shown(Command::new("ln").arg("-sf").arg(command.get_program()).arg(root.join("bin/gallop")))?;
