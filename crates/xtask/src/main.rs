@@ -10,6 +10,7 @@ mod programs;
 mod random;
 mod releases;
 mod runtime;
+mod scale;
 mod server;
 mod site;
 mod subject;
@@ -34,6 +35,8 @@ usage: cargo xtask COMMAND [--gallop PATH] [OPTION..] [FILTER..]
       NATS, Caddy and Prometheus as they are released, and puts them to work. Compares `list` with go's.
   random [--seeds A..B]
       Runs a random program for each seed, and compares what it prints with go. Keeps the source of what differs.
+  scale [--runs N]
+      Builds huge functions, literals, switches and chains of packages at two sizes, and prints what they cost.
   bench [--runs N]
       Measures gallop beside go, and prints a Markdown table.
   runtime [--runs N] [--benchtime DURATION]
@@ -65,6 +68,7 @@ fn run(mut args: Arguments) -> Result<bool> {
         Some("run-tests") => testdir::main(args),
         Some("programs") => programs::main(args),
         Some("random") => random::main(args),
+        Some("scale") => scale::main(args),
         Some("bench") => bench::main(args),
         Some("runtime") => runtime::main(args),
         Some("demo") => demo::main(args),

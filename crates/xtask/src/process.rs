@@ -28,7 +28,7 @@ pub fn command_line(command: &Command) -> String {
 }
 
 /// The same command, stopped along with its children after `seconds`.
-fn with_timeout(command: &Command, seconds: u32) -> Command {
+pub fn with_timeout(command: &Command, seconds: u32) -> Command {
     under("timeout", &["--kill-after=5", &seconds.to_string()], command)
 }
 
