@@ -20,6 +20,9 @@ use graph::{Graph, HEAP, Location, UNREACHED};
 const MAX_FRAME_VARIABLE: u64 = 128 << 10;
 const MAX_FRAME_ALLOCATION: u64 = 64 << 10;
 const MAX_CAPTURED_COPY: u64 = 128;
+/// A frame holds this many allocations, and this many variables whose address is taken; the rest go to the heap. Each can
+/// add a stack map and widen all the others, so the maps of a huge function would grow with the square of its size.
+const MAX_FRAME_OBJECTS: usize = 1024;
 /// Flows to later results count as flows to the heap.
 const TRACKED_RESULTS: usize = 7;
 /// A closure's ranks start this far above its parent's, past those of any loops.
@@ -88,6 +91,7 @@ struct Open {
     /// The rank at which the closure is made.
     made_at: u32,
     captures: Vec<Local>,
+    allocations: usize,
 }
 
 struct Analysis<'a> {
@@ -140,6 +144,15 @@ pub fn analyse<'a>(
         }
         function.routines[id].captures = captures;
     }
+    if function.locals.len() > MAX_FRAME_OBJECTS {
+        let mut counts = SecondaryMap::<FuncId, usize>::new();
+        for (local, variable) in function.locals.iter().filter(|&(local, _)| usage[local].address_taken) {
+            counts[variable.owner] += 1;
+            if counts[variable.owner] > MAX_FRAME_OBJECTS {
+                graph.flow(HEAP, location(local), -1);
+            }
+        }
+    }
     let to_heap = graph.solve();
     for (local, variable) in function.locals.iter_mut() {
         let in_frame = if usage[local].address_taken { Home::Frame } else { Home::Anywhere };
@@ -176,7 +189,7 @@ impl Analysis<'_> {
     fn routine(&mut self, id: FuncId) -> Vec<Local> {
         let routine = &self.function.routines[id];
         let (outer, base) = (self.rank, self.open.len() as u32 * CLOSURE_RANK);
-        self.open.push(Open { id, made_at: outer, captures: Vec::new() });
+        self.open.push(Open { id, made_at: outer, captures: Vec::new(), allocations: 0 });
         self.rank = base + 1;
         routine.params.iter().for_each(|&param| self.declare(param, self.rank, self.rank));
         for &result in &routine.results {
@@ -235,7 +248,10 @@ impl Analysis<'_> {
     fn allocate(&mut self, hole: Hole, node: NodeId, size: u64) -> Hole {
         let storage = self.graph.add(self.rank);
         self.allocations.push((node, storage));
-        self.flow(if size > MAX_FRAME_ALLOCATION { Hole::HEAP } else { hole }.address(), storage);
+        let routine = self.open.last_mut().expect("a node is in a routine");
+        routine.allocations += 1;
+        let fits = size <= MAX_FRAME_ALLOCATION && routine.allocations <= MAX_FRAME_OBJECTS;
+        self.flow(if fits { hole } else { Hole::HEAP }.address(), storage);
         Hole(Some(storage), 0)
     }
 
