@@ -57,7 +57,9 @@ pub struct Link {
     pub strings: Vec<(String, String)>,
     /// The text of `debug.BuildInfo`.
     pub modinfo: String,
+    /// Leaves out the symbol table.
     pub strip: bool,
+    pub dwarf: bool,
     pub build_id: String,
     pub trimpath: bool,
     /// Makes `testing.Testing` true.

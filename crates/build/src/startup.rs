@@ -145,6 +145,7 @@ pub fn link(
         version: &session.program.release,
         modinfo: &modinfo(link),
         strip: link.strip,
+        dwarf: link.dwarf,
         build_id: &link.build_id,
         file_name: &|file| trim(Path::new(file.as_str())).unwrap_or(file),
     };

@@ -74,11 +74,11 @@ impl Loaded {
 
     /// How to link the main package `root`. This may still hand over, so it comes before any output.
     ///
-    /// A `temporary` executable has no symbol table, and records the repository's state only if that is demanded.
+    /// A `temporary` executable has no symbol table or DWARF, and records the repository's state only if that is demanded.
     pub fn link(&self, root: usize, temporary: bool) -> Result<Link, Failure> {
         let Options { link, recorded, build_vcs, .. } = self.options;
         let modinfo = gallop_load::build_info(self.program, root, recorded, build_vcs.or(temporary.then_some(false)))?;
-        Ok(Link { modinfo, strip: link.strip || temporary, ..link.clone() })
+        Ok(Link { modinfo, strip: link.strip || temporary, dwarf: link.dwarf && !temporary, ..link.clone() })
     }
 
     pub fn check(&self) -> Builder {
@@ -129,9 +129,9 @@ impl Builder {
 
     /// A hash of all that goes into an executable.
     pub fn key(&self, root: usize, link: &Link) -> Option<Key> {
-        let Link { strings, modinfo, strip, build_id, trimpath, test } = link;
+        let Link { strings, modinfo, strip, dwarf, build_id, trimpath, test } = link;
         let program = self.loaded.pool.install(|| self.session.key(root)).ok()?;
-        Some(Key::of(format!("{:?}", (program, strings, modinfo, strip, build_id, trimpath, test)).as_bytes()))
+        Some(Key::of(format!("{:?}", (program, strings, modinfo, strip, dwarf, build_id, trimpath, test)).as_bytes()))
     }
 
     /// Writes the executable of a main package that has not failed, or prints why it cannot.

@@ -140,15 +140,16 @@ fn linker_flags(flags: &Flags) -> Result<Link, Failure> {
             return Err(unsupported(&word.to_string_lossy()));
         }
     }
-    let mut link = Link { strip: linker.on("s"), ..Link::default() };
+    // `-s` implies `-w`, unless that is given too.
+    let dwarf = !linker.on(if linker.get("w").is_some() { "w" } else { "s" });
+    let mut link = Link { strip: linker.on("s"), dwarf, ..Link::default() };
     for (name, value) in linker.given {
         match (name, value.split_once('=')) {
             ("X", Some((variable, text))) if variable.contains('.') => {
                 link.strings.push((variable.into(), text.into()))
             }
             ("buildid", _) => link.build_id = value,
-            ("s" | "extldflags", _) => {}
-            ("w", _) if value == "true" => {}
+            ("s" | "w" | "extldflags", _) => {}
             ("linkmode", _) if value == "internal" || value == "auto" => {}
             _ => return Err(unsupported(&format!("-{name}={value}"))),
         }

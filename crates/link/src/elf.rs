@@ -88,6 +88,9 @@ pub fn write(layout: &Layout, config: &Config, file: &File) -> io::Result<()> {
         let (offset, size) = (append(bytes)?, bytes.len() as u64);
         io::Result::Ok(SectionHeader { name, kind, offset, size, align: 8, ..Default::default() })
     };
+    for (name, bytes) in &layout.dwarf {
+        sections.push(unloaded(name, SHT_PROGBITS, bytes)?);
+    }
     if !config.strip {
         let (symbols, names) = symbol_table(layout);
         sections.extend([unloaded(".symtab", SHT_SYMTAB, &symbols)?, unloaded(".strtab", SHT_STRTAB, &names)?]);

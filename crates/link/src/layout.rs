@@ -4,7 +4,7 @@
 //! they can be, so that their sizes are known when the regions are given addresses, one after the other.
 
 use crate::pclntab::Pclntab;
-use crate::{Config, Reach, Table, fips, is_constant, runtime};
+use crate::{Config, Reach, Table, dwarf, fips, is_constant, runtime};
 use gallop_object::{Class, Contents, Section, Sym, Symbol};
 use rayon::prelude::*;
 use std::ops::{Index, IndexMut, Range};
@@ -143,6 +143,8 @@ pub struct Layout<'a> {
     regions: [Region<'a>; Part::ALL.len()],
     /// By [`Sym::index`]; 0 for a symbol that is not linked.
     addresses: Vec<u32>,
+    /// The sections of DWARF, which are not loaded.
+    pub dwarf: Vec<(&'static str, Vec<u8>)>,
 }
 
 impl<'a> Index<Part> for Layout<'a> {
@@ -161,7 +163,7 @@ impl IndexMut<Part> for Layout<'_> {
 
 impl<'a> Layout<'a> {
     pub fn new(reach: &'a Reach, config: &Config) -> Result<Layout<'a>, String> {
-        let mut layout = Layout { regions: Default::default(), addresses: Vec::new() };
+        let mut layout = Layout { regions: Default::default(), addresses: Vec::new(), dwarf: Vec::new() };
         for symbol in reach.linked() {
             layout[Part::of(symbol)].members.push(Member { symbol, offset: 0 });
         }
@@ -179,7 +181,13 @@ impl<'a> Layout<'a> {
         layout.place_table(Part::GcPrograms, gc_programs.concat())?;
         layout.place(Part::Pclntab)?;
         let from_rodata = layout[Part::Pclntab].address - layout[Part::Rodata].address;
-        let (table, pclntab) = Pclntab::build(&layout[Part::Text], from_rodata as u32, config)?;
+        // The runtime's table is one thread's work, so the others are free for DWARF.
+        let (built, dwarf) = rayon::join(
+            || Pclntab::build(&layout[Part::Text], from_rodata as u32, config),
+            || config.dwarf.then(|| dwarf::sections(&layout[Part::Text], config.file_name)),
+        );
+        let (table, pclntab) = built?;
+        layout.dwarf = dwarf.unwrap_or_default();
         layout[Part::Pclntab].set_table(table);
         layout.place_table(Part::BuildInfo, runtime::build_info(config))?;
         layout.place_table(Part::FipsInfo, vec![0; fips::INFO_SIZE])?;

@@ -3,6 +3,7 @@
 //!
 //! The output depends only on the set of reached symbols: they are laid out in the order of their names.
 
+mod dwarf;
 mod elf;
 mod fips;
 mod layout;
@@ -37,6 +38,8 @@ pub struct Config<'a> {
     pub modinfo: &'a [u8],
     /// Leaves out the ELF symbol table.
     pub strip: bool,
+    /// Whether to write DWARF.
+    pub dwarf: bool,
     /// What `go tool buildid` prints; empty for none.
     pub build_id: &'a str,
     /// The name to record for a source file.
@@ -72,6 +75,8 @@ pub fn write(reach: &Reach, config: &Config, path: &Path) -> Result<(), Vec<Diag
 trait Table {
     fn put32(&mut self, value: u32);
     fn put64(&mut self, value: u64);
+    /// Seven bits to a byte, lowest first.
+    fn put_varint(&mut self, value: usize);
     /// Pads with zeros to a multiple of `align`, and gives the length.
     fn align(&mut self, align: usize) -> u32;
 }
@@ -83,6 +88,15 @@ impl Table for Vec<u8> {
 
     fn put64(&mut self, value: u64) {
         self.extend_from_slice(&value.to_le_bytes());
+    }
+
+    #[inline]
+    fn put_varint(&mut self, mut value: usize) {
+        while value >= 0x80 {
+            self.push(value as u8 | 0x80);
+            value >>= 7;
+        }
+        self.push(value as u8);
     }
 
     fn align(&mut self, align: usize) -> u32 {

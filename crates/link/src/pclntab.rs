@@ -5,7 +5,7 @@
 use crate::layout::{Member, Region};
 use crate::{Config, Lookup, Table};
 use gallop_base::Name;
-use gallop_object::FuncInfo;
+use gallop_object::{FuncInfo, Sym};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -162,9 +162,10 @@ fn buckets(text: &Region) -> Vec<u8> {
     table
 }
 
-/// The name of a function that is local to an assembly file, as it is written there. The runtime knows some by it.
-fn without_file(name: Name) -> Name {
-    name.as_str().rsplit_once("<>").map_or(name, |(_, written)| Name::new(written))
+/// A function that is local to an assembly file goes by the name that is written there. The runtime knows some by it.
+pub fn shown_name(sym: Sym, func: &FuncInfo) -> Name {
+    let local = func.assembly.then(|| sym.name().as_str().rsplit_once("<>")).flatten();
+    local.map_or(sym.name(), |(_, written)| Name::new(written))
 }
 
 /// `items` up to the last that is present.
@@ -206,7 +207,7 @@ impl<'a> Builder<'a> {
         func.open_defers
             .iter()
             .flat_map(|&depth| [depth, depth - 8])
-            .for_each(|depth| crate::runtime::put_varint(&mut open_defers, depth as usize));
+            .for_each(|depth| open_defers.put_varint(depth as usize));
         let funcdata: [Cow<[u8]>; 7] = [
             (&func.args_maps).into(),
             (&func.locals_maps).into(),
@@ -222,7 +223,7 @@ impl<'a> Builder<'a> {
         let flags = u8::from(func.top_frame) | u8::from(func.writes_sp) << 1 | u8::from(func.assembly) << 2;
         let words = [
             member.offset as u32,
-            self.names.add(if func.assembly { without_file(name) } else { name }),
+            self.names.add(shown_name(member.symbol.sym, func)),
             func.args_size.unwrap_or(UNKNOWN_ARGS_SIZE),
             func.deferreturn,
             sp_delta,

@@ -91,7 +91,7 @@ pub fn gc_program(region: &Region) -> Vec<u8> {
             bitmap[done..bitmap.len() - 1].iter().take_while(|&&byte| done > 0 && byte == bitmap[done - 1]).count();
         if same > RUN {
             program.push(0x80 | 8);
-            put_varint(&mut program, same);
+            program.put_varint(same);
             done += same;
         } else {
             program.push((words - 8 * done).min(8 * RUN) as u8);
@@ -103,21 +103,13 @@ pub fn gc_program(region: &Region) -> Vec<u8> {
     program
 }
 
-pub fn put_varint(table: &mut Vec<u8>, mut value: usize) {
-    while value >= 0x80 {
-        table.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    table.push(value as u8);
-}
-
 /// What `go version` and `debug/buildinfo` read.
 pub fn build_info(config: &Config) -> Vec<u8> {
     // The size of a pointer, and the flag for strings that follow inline.
     let mut table = b"\xff Go buildinf:\x08\x02".to_vec();
     table.align(32);
     for string in [config.version.as_bytes(), config.modinfo] {
-        put_varint(&mut table, string.len());
+        table.put_varint(string.len());
         table.extend_from_slice(string);
     }
     table.align(16);

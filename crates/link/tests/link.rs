@@ -45,6 +45,7 @@ fn link(symbols: impl IntoIterator<Item = Symbol>, path: &Path) -> Result<(), St
         version: "go1.26.0",
         modinfo: b"",
         strip: false,
+        dwarf: true,
     };
     gallop_link::write(&reach, &config, path).map_err(|errors| errors[0].message.clone())
 }

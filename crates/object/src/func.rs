@@ -2,6 +2,7 @@
 
 use crate::PointerMask;
 use gallop_base::Name;
+use std::ops::Range;
 
 /// A value for each instruction of a function, built in the runtime's encoding.
 #[derive(Clone, Debug)]
@@ -34,6 +35,30 @@ impl PcTable {
             self.bytes.push(0);
         }
         self.bytes
+    }
+
+    /// Reads a finished table: each run of instructions, with its value.
+    #[inline]
+    pub fn runs(table: &[u8]) -> impl Iterator<Item = (Range<u32>, i32)> {
+        let (mut bytes, mut pc, mut value) = (table.iter(), 0, -1i32);
+        let mut varint = move || {
+            let (mut number, mut shift) = (0, 0);
+            loop {
+                let byte = *bytes.next()?;
+                number |= u32::from(byte & 0x7f) << shift;
+                shift += 7;
+                if byte < 0x80 {
+                    return Some(number);
+                }
+            }
+        };
+        // The zero that ends the table has no length after it.
+        std::iter::from_fn(move || {
+            let (delta, start) = (varint()?, pc);
+            pc += varint()?;
+            value = value.wrapping_add((delta >> 1) as i32 ^ -((delta & 1) as i32));
+            Some((start..pc, value))
+        })
     }
 
     fn flush(&mut self, pc: u32) {
@@ -135,6 +160,7 @@ mod tests {
         table.set(200, 0);
         table.set(300, -1);
         assert_eq!(table.finish(301), [2, 0xac, 2, 1, 1, 0]);
+        assert_eq!(Vec::from_iter(PcTable::runs(&[2, 0xac, 2, 1, 1, 0])), [(0..300, 0), (300..301, -1)]);
         assert_eq!(PcTable::new(-1).finish(10), []);
     }
 }

@@ -104,7 +104,9 @@ fn plan(loaded: &Loaded, args: &TestArgs) -> Result<Vec<Plan>, Failure> {
             let link = loaded.link(main, true)?;
             // The runtime's tests read their own symbols.
             let symbols = args.keeps_binary() || package.path.as_str() == "runtime";
-            Ok::<_, Failure>((main, Link { test: true, strip: loaded.options.link.strip || !symbols, ..link }))
+            let Link { strip, dwarf, .. } = loaded.options.link;
+            let (strip, dwarf) = (strip || !symbols, dwarf && args.keeps_binary());
+            Ok::<_, Failure>((main, Link { test: true, strip, dwarf, ..link }))
         };
         plans.push(Plan {
             test,
