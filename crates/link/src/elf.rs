@@ -1,7 +1,7 @@
 //! What makes the image an ELF file: the headers before it, and the symbol and section tables after it.
 
 use crate::layout::{BASE, Layout, Member, PAGE, Part};
-use crate::{Config, Table, runtime};
+use crate::{Config, Table, dwarf, runtime};
 use gallop_object::{Class, Section, Sym};
 use std::fs::File;
 use std::io;
@@ -88,8 +88,20 @@ pub fn write(layout: &Layout, config: &Config, file: &File) -> io::Result<()> {
         let (offset, size) = (append(bytes)?, bytes.len() as u64);
         io::Result::Ok(SectionHeader { name, kind, offset, size, align: 8, ..Default::default() })
     };
+    let mut frames_segment = None;
     for (name, bytes) in &layout.dwarf {
-        sections.push(unloaded(name, SHT_PROGBITS, bytes)?);
+        let section = unloaded(name, SHT_PROGBITS, bytes)?;
+        if *name != dwarf::FRAMES {
+            sections.push(section);
+            continue;
+        }
+        // A segment of its own, after the program's, which nothing reads while it runs.
+        let (offset, size) = (section.offset, section.size);
+        let address = layout[Part::NoptrBss].end().next_multiple_of(PAGE) + offset % PAGE;
+        let index = unloaded(".eh_frame_hdr", SHT_PROGBITS, &dwarf::frames_index(bytes, address + size))?;
+        frames_segment = Some([offset, address, address, size + index.size, size + index.size, PAGE]);
+        sections.push(SectionHeader { flags: SHF_ALLOC, address, ..section });
+        sections.push(SectionHeader { flags: SHF_ALLOC, address: address + size, ..index });
     }
     if !config.strip {
         let (symbols, names) = symbol_table(layout);
@@ -100,7 +112,7 @@ pub fn write(layout: &Layout, config: &Config, file: &File) -> io::Result<()> {
     sections.push(unloaded(".shstrtab", SHT_STRTAB, names.as_bytes())?);
     let sections_offset = append(&section_table(&sections))?;
 
-    let segments = program_headers(layout, note.len() as u64);
+    let segments = program_headers(layout, note.len() as u64, frames_segment);
     // 64 bits, little-endian, version 1; then an executable, for x86-64, of version 1.
     let mut header = b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0\x02\0\x3e\0\x01\0\0\0".to_vec();
     header.put64(layout.address(config.entry).unwrap_or(0));
@@ -160,7 +172,7 @@ fn build_id_note(id: &str) -> io::Result<Vec<u8>> {
     if NOTE_OFFSET + note.len() as u64 > PAGE { Err(io::Error::other("the build ID is too long")) } else { Ok(note) }
 }
 
-fn program_headers(layout: &Layout, note_size: u64) -> Vec<u8> {
+fn program_headers(layout: &Layout, note_size: u64, frames_segment: Option<[u64; 6]>) -> Vec<u8> {
     let mut table = Vec::new();
     let mut add = |kind: u32, access: u32, words: [u64; 6]| {
         table.put32(kind);
@@ -173,6 +185,7 @@ fn program_headers(layout: &Layout, note_size: u64) -> Vec<u8> {
         let file_end = layout[if last.is_in_file() { last } else { Part::Data }].end();
         add(PT_LOAD, access, [start - BASE, start, start, file_end - start, layout[last].end() - start, PAGE]);
     }
+    frames_segment.into_iter().for_each(|words| add(PT_LOAD, 0, words));
     if note_size > 0 {
         add(PT_NOTE, 0, [NOTE_OFFSET, BASE + NOTE_OFFSET, BASE + NOTE_OFFSET, note_size, note_size, 4]);
     }

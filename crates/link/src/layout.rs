@@ -143,7 +143,7 @@ pub struct Layout<'a> {
     regions: [Region<'a>; Part::ALL.len()],
     /// By [`Sym::index`]; 0 for a symbol that is not linked.
     addresses: Vec<u32>,
-    /// The sections of DWARF, which are not loaded.
+    /// The sections of DWARF, by name.
     pub dwarf: Vec<(&'static str, Vec<u8>)>,
 }
 

@@ -3,6 +3,7 @@
 //! Every flag that `go` compiles with anew costs a build of the runtime, so few do.
 
 mod build;
+mod frames;
 mod handover;
 mod list;
 mod settings;

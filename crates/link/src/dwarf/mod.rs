@@ -10,11 +10,15 @@ mod lines;
 
 use crate::Table;
 use crate::layout::{Member, Region};
+pub use frames::index as frames_index;
 use gallop_base::Name;
 use gallop_base::timing::{Phase, time};
 use gallop_object::FuncInfo;
 use rayon::prelude::*;
 use std::ops::Range;
+
+/// The one section that is loaded, with [`frames_index`] after it.
+pub const FRAMES: &str = ".eh_frame";
 
 const VERSION: [u8; 2] = [5, 0];
 const ADDRESS_SIZE: u8 = 8;
@@ -52,7 +56,7 @@ pub fn sections(text: &Region, file_name: &(dyn Fn(Name) -> Name + Sync)) -> Vec
     let units: Vec<Unit> = text.members.par_chunks(UNIT_FUNCS).map(unit).collect();
     let room = |part: fn(&Unit) -> &Vec<u8>| Vec::with_capacity(units.iter().map(|unit| part(unit).len()).sum());
     let (mut info, mut ranges) = (room(|unit| &unit.info.bytes), room(|unit| &unit.info.ranges));
-    let (mut lines, mut frames, mut index) = (room(|unit| &unit.lines), frames::common(), Vec::new());
+    let (mut lines, mut frames, mut index) = (room(|unit| &unit.lines), room(|unit| &unit.frames), Vec::new());
     for mut unit in units {
         with_length(&mut index, |index| {
             index.extend([2, 0]);
@@ -67,13 +71,15 @@ pub fn sections(text: &Region, file_name: &(dyn Fn(Name) -> Name + Sync)) -> Vec
         lines.extend_from_slice(&unit.lines);
         frames.extend_from_slice(&unit.frames);
     }
+    frames.put32(0);
+    frames.align(8);
     vec![
+        (FRAMES, frames),
         (".debug_abbrev", info::abbreviations()),
         (".debug_aranges", index),
         (".debug_info", info),
         (".debug_rnglists", ranges),
         (".debug_line", lines),
-        (".debug_frame", frames),
     ]
 }
 
