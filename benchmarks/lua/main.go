@@ -12,7 +12,7 @@ import (
 var script string
 
 func main() {
-	state := lua.NewState()
+	state := lua.NewState(lua.Options{RegistrySize: 1 << 17})
 	defer state.Close()
 	if err := state.DoString(script); err != nil {
 		log.Fatal(err)

@@ -4,17 +4,49 @@ use crate::ir::*;
 use cranelift_entity::EntityRef;
 
 const UNREACHED: u32 = u32::MAX;
+/// This many of a block's predecessors are searched, and the others looked up.
+const NEAR_PREDS: usize = 16;
 
 impl Func {
     /// The caller gives the phis of `to` their operands.
     pub(crate) fn add_edge(&mut self, from: Block, to: Block) {
         self[from].succs.push(to);
-        self[to].preds.push(from);
+        self.add_pred(to, from);
+    }
+
+    pub(crate) fn add_pred(&mut self, block: Block, pred: Block) {
+        self[block].preds.push(pred);
+        self.set_pred(block, self[block].preds.len() - 1, pred);
+    }
+
+    #[inline]
+    pub(crate) fn set_pred(&mut self, block: Block, index: usize, pred: Block) {
+        self[block].preds[index] = pred;
+        if index >= NEAR_PREDS {
+            self.far_preds.insert((block, pred), index as u32);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn find_pred(&self, block: Block, pred: Block) -> Option<usize> {
+        let preds = &self[block].preds;
+        preds.iter().take(NEAR_PREDS).position(|&other| other == pred).or_else(|| {
+            Some(*self.far_preds.get(&(block, pred))? as usize).filter(|&index| preds.get(index) == Some(&pred))
+        })
+    }
+
+    /// The position of `pred` among the predecessors of `block`, and so among the operands of its phis.
+    #[inline]
+    pub(crate) fn pred_index(&self, block: Block, pred: Block) -> usize {
+        self.find_pred(block, pred).expect("an edge is listed at both ends")
     }
 
     /// Forgets the predecessor at `index`, with its phi operands. The last one takes its place.
     pub(crate) fn remove_pred(&mut self, block: Block, index: usize) {
         self[block].preds.swap_remove(index);
+        if let Some(&moved) = self[block].preds.get(index) {
+            self.set_pred(block, index, moved);
+        }
         for i in 0..self[block].phis.len() {
             self.phi_args(self[block].phis[i]).swap_remove(index);
         }
@@ -38,7 +70,7 @@ impl Func {
     /// Empties a block that cannot run. Edges into it go when their own blocks do.
     pub(crate) fn remove_block(&mut self, block: Block) {
         for succ in std::mem::take(&mut self[block]).succs {
-            if let Some(index) = self[succ].preds.iter().position(|&pred| pred == block) {
+            if let Some(index) = self.find_pred(succ, block) {
                 self.remove_pred(succ, index);
             }
         }

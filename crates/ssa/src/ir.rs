@@ -474,6 +474,8 @@ pub struct Func {
     pub tables: Vec<Vec<u32>>,
     lists: Vec<SmallVec<[Value; 4]>>,
     floating: FxHashMap<(Op, Ty, i64), Value>,
+    /// For a block and a predecessor that is far down its list, the place there. Entries may be stale.
+    pub(crate) far_preds: FxHashMap<(Block, Block), u32>,
     /// Whether an operand may be an alias.
     pub(crate) has_aliases: bool,
 }
@@ -522,6 +524,7 @@ impl Func {
             tables: Vec::new(),
             lists: Vec::with_capacity(16),
             floating: FxHashMap::with_capacity_and_hasher(28, Default::default()),
+            far_preds: FxHashMap::default(),
             has_aliases: true,
         }
     }
@@ -583,12 +586,6 @@ impl Func {
     #[inline]
     pub fn terminator(&self, block: Block) -> Value {
         *self[block].insts.last().expect("a block ends in a terminator")
-    }
-
-    /// The position of `pred` among the predecessors of `block`, and so among the operands of its phis.
-    #[inline]
-    pub fn pred_index(&self, block: Block, pred: Block) -> usize {
-        self[block].preds.iter().rposition(|&other| other == pred).expect("an edge is listed at both ends")
     }
 
     /// Makes `old` stand for `new`. The caller takes `old` out of its block.

@@ -8,6 +8,7 @@
 use crate::cfg::Cfg;
 use crate::ir::*;
 use cranelift_entity::EntityRef;
+use rustc_hash::FxHashSet;
 
 /// The first fault, if there is one.
 pub fn verify(func: &Func) -> Result<(), String> {
@@ -55,10 +56,10 @@ pub fn verify(func: &Func) -> Result<(), String> {
 
 fn check_edges(func: &Func, block: Block) -> Result<(), &'static str> {
     let data = &func[block];
-    let once = |list: &[Block]| list.iter().filter(|&&other| other == block).count() == 1;
-    if !data.succs.iter().all(|&succ| once(&func[succ].preds))
-        || !data.preds.iter().all(|&pred| once(&func[pred].succs))
-    {
+    let distinct = |list: &[Block]| list.iter().collect::<FxHashSet<_>>().len() == list.len();
+    let edges_in = data.preds.iter().all(|&pred| func[pred].succs.contains(&block));
+    let edges_out = data.succs.iter().all(|&succ| func.find_pred(succ, block).is_some());
+    if !(edges_in && edges_out && distinct(&data.preds) && distinct(&data.succs)) {
         return Err("has an edge that is not listed once at both ends");
     }
     if data.phis.iter().any(|&phi| func.args(phi).len() != data.preds.len()) {

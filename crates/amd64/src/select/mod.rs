@@ -89,7 +89,8 @@ fn take_notes(func: &Func, blocks: &[Block]) -> Vec<Note> {
         for &value in func[block.source].phis.iter().chain(&func[block.source].insts) {
             func.args(value).iter().for_each(|arg| notes[arg.index()].uses += 1);
             (notes[value.index()].writes, notes[value.index()].calls) = (writes, calls);
-            writes += u32::from(func[value].op.writes());
+            // After a value's last `KeepAlive`, its finalizer may free what a load reads.
+            writes += u32::from(func[value].op.writes() || func[value].op == ssa::Op::KeepAlive);
             calls += u32::from(func[value].op.is_call());
         }
     }

@@ -70,9 +70,9 @@ impl Lower<'_> {
         self.call(Callee::Direct(sym), Abi::of(func.signature(), sym.class().into()), args)
     }
 
-    /// Evaluates arguments up to their conversions from pointer to `uintptr`, so that no stack can move after those, and
+    /// Evaluates operands up to their conversions from pointer to `uintptr`, so that no stack can move after those, and
     /// returns the pointers.
-    fn freeze_for_uintptrs(&mut self, args: &[NodeId]) -> Vec<Value> {
+    pub(super) fn freeze_for_uintptrs(&mut self, args: &[NodeId]) -> Vec<Value> {
         let mut pointers = Vec::new();
         for &arg in args {
             match (self.op(arg), self.kids(arg)) {
@@ -83,6 +83,7 @@ impl Lower<'_> {
                     pointers.push(self.scalar(pointer));
                 }
                 (Op::SliceLit(_) | Op::Element(_), kids) => pointers.extend(self.freeze_for_uintptrs(kids)),
+                (Op::Binary(_), kids) if self.ty(arg).is_integer() => pointers.extend(self.freeze_for_uintptrs(kids)),
                 _ => self.freeze(arg),
             }
         }

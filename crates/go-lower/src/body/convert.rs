@@ -22,6 +22,8 @@ impl Lower<'_> {
         }
         if from.is_string() {
             self.hoist(operand);
+        } else if to.under() == Type::UNSAFE_POINTER && matches!(self.op(operand), Op::Binary(_)) {
+            self.freeze_for_uintptrs(&[operand]);
         }
         let value = self.expr(operand);
         self.at(id);

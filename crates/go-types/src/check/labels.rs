@@ -16,6 +16,8 @@ pub(super) struct Labels {
     strays: Vec<(Ident, &'static str)>,
     /// The loops, switches and selects that are open.
     open: Vec<Breakable>,
+    /// How many of those are loops.
+    pub loops: u32,
     /// The place of the `fallthrough` that ends the current case, and why it is wrong if it is.
     pub last_of_case: Option<(Pos, Option<&'static str>)>,
 }

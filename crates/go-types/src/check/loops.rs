@@ -15,6 +15,8 @@ use smallvec::smallvec;
 
 /// The first version in which each iteration has its own variables.
 const FRESH_VARIABLES: u32 = 22;
+/// Each loop's variables are live in all the loops inside it, so the work grows with the square of this.
+const MAX_LOOP_DEPTH: u32 = 1_000;
 
 /// The types of the values that a function yields, or why it is not an iterator.
 fn yielded(function: Type) -> Result<Types, &'static str> {
@@ -55,9 +57,20 @@ impl<'a> Checker<'a> {
             this.clause(syntax.post.filter(|post| !declares(post)), pos)
         });
         let labels = Loop { exit: self.new_label(), next: self.new_label() };
-        let (body, is_left) = self.breakable(label, labels.exit, Some(labels.next), |this| this.block(&syntax.body).0);
+        let (body, is_left) = self.loop_body(&syntax.body, label, labels, pos);
         self.emit(Op::For(labels), pos, &[init, condition, post, body]);
         syntax.cond.is_none() && !is_left
+    }
+
+    /// Also says whether a `break` leaves the loop.
+    fn loop_body(&mut self, body: &'a ast::Block<'a>, label: Option<Name>, labels: Loop, pos: Pos) -> (NodeId, bool) {
+        if self.function.labels.loops == MAX_LOOP_DEPTH {
+            self.error(pos, format!("loop is nested deeper than the limit of {MAX_LOOP_DEPTH}"));
+        }
+        self.function.labels.loops += 1;
+        let checked = self.breakable(label, labels.exit, Some(labels.next), |this| this.block(body).0);
+        self.function.labels.loops -= 1;
+        checked
     }
 
     pub(super) fn range_stmt(&mut self, syntax: &'a ast::Range<'a>, label: Option<Name>, pos: Pos) -> bool {
@@ -114,7 +127,7 @@ impl<'a> Checker<'a> {
         }
         let assign = (!assigned.is_empty()).then(|| self.assignment(&assigned, &values, syntax.pos, "range clause"));
         let labels = Loop { exit: self.new_label(), next: self.new_label() };
-        let (body, _) = self.breakable(label, labels.exit, Some(labels.next), |this| this.block(&syntax.body).0);
+        let (body, _) = self.loop_body(&syntax.body, label, labels, pos);
         kids[3] = assign.map_or(body, |assign| self.add(Op::Block, Type::void(), syntax.body.lbrace, &[assign, body]));
         self.emit(Op::Range(labels), pos, &kids);
         false

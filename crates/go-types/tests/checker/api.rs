@@ -215,6 +215,7 @@ fn nesting_past_the_limit_is_refused() {
             format!("var _ {}int", times("[]")),
             format!("var _ {}int", "[]".repeat(2_001)),
             format!("func f() {{ {}{} }}", "func() {".repeat(1_001), "}()".repeat(1_001)),
+            format!("func f() {{ {}{} }}", "for {".repeat(1_001), "}".repeat(1_001)),
             format!("func f() {{ {}{} }}", times("{"), times("}")),
             format!("func f() {{ {}{{}} }}", times("if true {} else ")),
         ] {

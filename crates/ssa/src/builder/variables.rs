@@ -145,12 +145,15 @@ impl Solver<'_> {
                 self.reads.push(mention);
             }
         }
-        if let [Site { block, last_write: Some(value), .. }] = self.sites[..]
-            && self.reads.iter().all(|read| read.block != block && self.cfg.dominates(block, read.block))
-        {
+        // A first write that dominates all else is a declaration: what the variable holds elsewhere is never read.
+        let first = self.sites.first().map(|site| site.block).filter(|&first| {
+            self.reads.iter().all(|read| read.block != first && self.cfg.dominates(first, read.block))
+                && self.sites.iter().all(|site| self.cfg.dominates(first, site.block))
+        });
+        if let (Some(_), &[Site { last_write: Some(value), .. }]) = (first, &self.sites[..]) {
             return self.reads.drain(..).for_each(|read| self.func[read.value].args[0] = value);
         }
-        self.add_merges(var);
+        self.add_merges(var, first.unwrap_or(Block::ROOT));
         self.link_sites();
         while let Some(read) = self.reads.pop() {
             self.func[read.value].args[0] = self.value_in(read.block, ty, false);
@@ -173,11 +176,15 @@ impl Solver<'_> {
         &mut self.sites[entry.1 as usize]
     }
 
-    fn add_merges(&mut self, var: u32) {
+    /// Only below `top` in the dominator tree.
+    fn add_merges(&mut self, var: u32, top: Block) {
         let mut next = 0;
         while let Some(&Site { block, .. }) = self.sites.get(next) {
             for i in 0..self.frontiers.get(block.as_u32()).len() {
-                self.site(var, self.frontiers.get(block.as_u32())[i]).merges = true;
+                let merge = self.frontiers.get(block.as_u32())[i];
+                if merge != top && self.cfg.dominates(top, merge) {
+                    self.site(var, merge).merges = true;
+                }
             }
             next += 1;
         }

@@ -10,6 +10,9 @@ use crate::ir::*;
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
+/// The edges of a wider jump table stay as they are, since finding one takes a search.
+const MOST_SUCCS: usize = 256;
+
 pub fn tidy(func: &mut Func) {
     let mut order = func.prune();
     remove_trivial_phis(func, &order);
@@ -51,8 +54,7 @@ pub fn join_blocks(func: &mut Func, order: &[Block]) {
             let data = std::mem::take(&mut func[next]);
             data.insts.iter().for_each(|&value| func[value].block = block);
             for &succ in &data.succs {
-                let index = func.pred_index(succ, next);
-                func[succ].preds[index] = block;
+                func.set_pred(succ, func.pred_index(succ, next), block);
             }
             let joined = &mut func[block];
             joined.insts.pop();
@@ -166,12 +168,12 @@ fn add_bypass(func: &mut Func, block: Block, index: usize, target: Block, known:
         };
         func.phi_args(phi).push(arg);
     }
-    func[target].preds.push(pred);
+    func.add_pred(target, pred);
 }
 
 fn redirect(func: &mut Func, block: Block, index: usize, target: Block, known: Option<(Value, Value)>) {
     let pred = func[block].preds[index];
-    if !func[pred].succs.contains(&target) {
+    if func[pred].succs.len() <= MOST_SUCCS && !func[pred].succs.contains(&target) {
         add_bypass(func, block, index, target, known);
         func[pred].succs.iter_mut().filter(|succ| **succ == block).for_each(|succ| *succ = target);
         func.remove_pred(block, index);

@@ -28,7 +28,11 @@ pub const GENERICS: &[(&str, &str)] = &[("./generics", "Heap Sum HashSet Tree It
 /// Whole programs: the name, the package, and the arguments in `$GOROOT/src`.
 pub const PROGRAMS: &[(&str, &str, &str)] = &[
     ("gofmt", "cmd/gofmt", "-l net crypto/tls go/types"),
-    ("esbuild", "github.com/evanw/esbuild/cmd/esbuild", "--minify --sourcemap=inline --target=es2017"),
+    (
+        "esbuild",
+        "github.com/evanw/esbuild/cmd/esbuild",
+        "--minify --sourcemap=inline --target=es2017 --log-level=error",
+    ),
     ("gopher-lua", "./lua", ""),
     ("sqlite", "./sqlite", ""),
 ];

@@ -117,8 +117,8 @@ impl Runner {
 
     fn write_script(&self) -> Result<()> {
         let page = fs::read_to_string(self.tools.goroot.join(PAGE)).context(PAGE)?;
-        let scripts = page.split("<script>").skip(1).filter_map(|rest| Some(rest.split_once("</script>")?.0));
-        let script = scripts.max_by_key(|script| script.len()).context("the trace viewer has no script")?;
+        let script = page.split_once("<script>").and_then(|(_, rest)| rest.split_once("</script>"));
+        let (script, _) = script.context("the trace viewer has no script")?;
         Ok(fs::write(self.dir.join("input.js"), script)?)
     }
 
