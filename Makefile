@@ -9,3 +9,4 @@ demo:
 
 test:
 	$(WITH_GO) cargo test --workspace
+	$(WITH_GO) cargo xtask conformance --slice --gallop $(or $(CARGO_TARGET_DIR),target)/debug/gallop

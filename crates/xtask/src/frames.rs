@@ -79,7 +79,8 @@ fn stack(output: &str) -> Result<Vec<String>> {
     let frame = Regex::new(r"(?m)(?:^|\s)(main\.(?:\(\*|\)\.|[\w.-]|\[.*?\])+)[^<\n]*?\n?[^<\n]*?\bframes\.go:(\d+)")?;
     // Where gallop has type arguments, gc has their shapes.
     let arguments = Regex::new(r"\[.*\]")?;
-    let frames = frame.captures_iter(output).map(|frame| format!("{} {}", arguments.replace(&frame[1], "[...]"), &frame[2]));
+    let frames =
+        frame.captures_iter(output).map(|frame| format!("{} {}", arguments.replace(&frame[1], "[...]"), &frame[2]));
     let mut frames = Vec::from_iter(frames.skip_while(|frame| !frame.starts_with("main.leaf ")));
     frames.truncate(1 + frames.iter().position(|frame| frame.starts_with("main.main ")).context("no whole stack")?);
     Ok(frames)

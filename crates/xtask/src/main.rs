@@ -3,6 +3,7 @@
 mod bench;
 mod conformance;
 mod demo;
+mod frames;
 mod isolate;
 mod listing;
 mod process;
@@ -27,6 +28,8 @@ usage: cargo xtask COMMAND [--gallop PATH] [OPTION..] [FILTER..]
   conformance [--update] [--reuse]
       Runs the suites testdir, libraries, compile and std, and compares with the records in conformance/. Parts are
       named like std:net/http. --update rewrites their records. --reuse runs only those that have no log yet.
+  conformance --slice
+      Runs a little of testdir, std and compile, as `make test` does.
   run-tests [--action NAME] [--jobs N] [--timeout SECONDS] [--failed] [--list]
       Runs the plain tests of $GOROOT/test that run, build or compile.
       --failed keeps to those that failed when last run.
@@ -35,6 +38,8 @@ usage: cargo xtask COMMAND [--gallop PATH] [OPTION..] [FILTER..]
       NATS, Caddy and Prometheus as they are released, and puts them to work. Compares `list` with go's.
   random [--seeds A..B]
       Runs a random program for each seed, and compares what it prints with go. Keeps the source of what differs.
+  frames
+      Compares the stacks that panics, runtime.Callers, pprof, trace, gdb and perf show with those of go's build.
   scale [--runs N]
       Builds huge functions, literals, switches and chains of packages at two sizes, and prints what they cost.
   bench [--runs N]
@@ -68,6 +73,7 @@ fn run(mut args: Arguments) -> Result<bool> {
         Some("run-tests") => testdir::main(args),
         Some("programs") => programs::main(args),
         Some("random") => random::main(args),
+        Some("frames") => frames::main(args),
         Some("scale") => scale::main(args),
         Some("bench") => bench::main(args),
         Some("runtime") => runtime::main(args),

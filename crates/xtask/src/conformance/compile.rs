@@ -5,6 +5,8 @@ use crate::tools::{self, Compiler, Tools};
 use anyhow::Result;
 use std::fs;
 
+pub const PART: &str = "cmd/compile";
+
 const SECONDS: u32 = 3600;
 
 /// For `-toolexec`. The real compiler runs last, so that a wrong archive cannot spoil the packages that import it.
@@ -25,17 +27,17 @@ else
 fi >>"$here/verdicts"
 "#;
 
-/// A line for each package, as [`super::record::Results::from_lines`] reads them.
-pub fn verdicts(tools: &Tools) -> Result<String> {
+/// A line for each of the packages and their imports, as [`super::record::Results::from_lines`] reads them.
+pub fn verdicts(tools: &Tools, packages: &[&str]) -> Result<String> {
     let scratch = tools::scratch_dir()?;
     let dir = scratch.path();
     let mut build = tools.build(Compiler::Gallop);
-    build.args(["-pgo=off", "-o"]).arg(dir.join("compile")).arg("cmd/compile");
+    build.args(["-pgo=off", "-o"]).arg(dir.join("compile")).arg(PART);
     process::stdout(build.current_dir(dir), SECONDS)?;
 
     tools::write_script(&dir.join("both"), BOTH)?;
     let mut go = tools.real("go");
-    go.arg("build").arg(format!("-toolexec='{}'", dir.join("both").display())).arg("std");
+    go.arg("build").arg(format!("-toolexec='{}'", dir.join("both").display())).args(packages);
     process::stdout(go.env("GOCACHE", dir.join("cache")).current_dir(dir), SECONDS)?;
     Ok(fs::read_to_string(dir.join("verdicts"))?)
 }

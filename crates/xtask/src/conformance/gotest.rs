@@ -19,7 +19,8 @@ use std::process::Command;
 const SECONDS: u32 = 3600;
 
 /// Libraries whose tests need to be in the main module: for its version, its `GODEBUG` defaults or its requirements.
-const AS_MAIN_MODULE: [&str; 2] = ["github.com/stretchr/testify", "github.com/tetratelabs/wazero"];
+const AS_MAIN_MODULE: [&str; 3] =
+    ["github.com/spf13/cobra", "github.com/stretchr/testify", "github.com/tetratelabs/wazero"];
 
 /// A test that has more subtests in question is run whole, which keeps the `-run` pattern short.
 const MOST_SUBTESTS: usize = 20;

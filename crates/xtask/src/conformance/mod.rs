@@ -8,10 +8,11 @@ mod events;
 mod gotest;
 mod record;
 mod shadow;
+mod slice;
 
 use crate::tools::{self, Tools};
 use crate::{Filter, isolate, testdir};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use gotest::Subject;
 use pico_args::Arguments;
 use record::{Record, Results};
@@ -50,7 +51,7 @@ impl Suite {
         let names = match self {
             Suite::Testdir => testdir::actions().map(String::from).into(),
             Suite::Libraries => gotest::libraries(tools)?,
-            Suite::Compile => vec!["cmd/compile".into()],
+            Suite::Compile => vec![compile::PART.into()],
             Suite::Std => gotest::std_packages(tools)?,
         };
         Ok(names.into_iter().map(|name| Part { suite: self, label: format!("{}:{name}", self.name()), name }).collect())
@@ -65,8 +66,8 @@ impl Part {
     /// Runs the part, and gives what it printed.
     fn run(&self, tools: &Tools) -> Result<String> {
         match self.suite {
-            Suite::Testdir => testdir::verdicts(tools, &self.name),
-            Suite::Compile => compile::verdicts(tools),
+            Suite::Testdir => testdir::verdicts(tools, &self.name, 1),
+            Suite::Compile => compile::verdicts(tools, &["std"]),
             Suite::Libraries => Subject::library(tools, &self.name)?.run(),
             Suite::Std => Subject::std(tools, &self.name).run(),
         }
@@ -81,6 +82,11 @@ impl Part {
 
 pub fn main(mut args: Arguments) -> Result<bool> {
     let tools = Tools::find(&mut args)?;
+    if args.contains("--slice") {
+        ensure!(args.finish().is_empty(), "--slice takes no option but --gallop");
+        isolate::after(|| tools.build_gallop())?;
+        return slice::run(&tools);
+    }
     let (update, reuse) = (args.contains("--update"), args.contains("--reuse"));
     let filter = Filter::from_rest(args)?;
     let all = Suite::ALL.into_iter().map(|suite| suite.parts(&tools)).collect::<Result<Vec<_>>>()?;

@@ -142,13 +142,18 @@ pub fn actions() -> [&'static str; ACTIONS.len()] {
 }
 
 /// Runs the plain tests of one action. Gives a line for each: its name, and after a tab what went wrong, if anything did.
-pub fn verdicts(tools: &Tools, action: &str) -> Result<String> {
+pub fn verdicts(tools: &Tools, action: &str, step: usize) -> Result<String> {
     let runner = Runner { dir: tools.goroot.join("test"), tools: tools.clone(), timeout: TIMEOUT };
     let line = |test: &Test| match (test.check)(&runner, test).with_context(|| test.name.clone())? {
         Some(failure) => Ok(format!("{}\t{}\n", test.name, failure.summary.replace('\n', " "))),
         None => Ok(format!("{}\n", test.name)),
     };
-    find(&runner.dir, Some(action))?.par_iter().filter(|test| test.recipe.exclusion.is_none()).map(line).collect()
+    find(&runner.dir, Some(action))?
+        .par_iter()
+        .step_by(step)
+        .filter(|test| test.recipe.exclusion.is_none())
+        .map(line)
+        .collect()
 }
 
 /// The tests with any action that is known here, or with only one, sorted by name.
