@@ -186,6 +186,20 @@ fn types_and_instances_that_double_do_not_hang() {
 }
 
 #[test]
+fn an_instance_that_does_not_fit_the_address_space_is_refused() {
+    for generic in [
+        "func f[T any]() { sink = new([1 << 30]T) }",
+        "func f[T any]() { var a [1 << 30]T; sink = a[0] }",
+        "type Big[T any] struct{ p *[1 << 30]T }\nfunc f[T any]() { sink = Big[T]{} }",
+        "type Big[T any] [1 << 30]T\nvar v Big[[1 << 30]int]\nfunc f[T any]() {}",
+    ] {
+        let source = format!("package main\nvar sink any\n{generic}\nfunc main() {{ f[[1 << 30]int]() }}\n");
+        let errors = Project::new(&[("main.go", &source)]).fails(&["build", "main.go"], 1);
+        assert!(errors.ends_with(" larger than address space\n"), "{errors}");
+    }
+}
+
+#[test]
 fn running_an_empty_file_reports_its_syntax() {
     assert!(Project::new(&[("main.go", "")]).fails(&["run", "main.go"], 1).contains("main.go:1:1: syntax error"));
 }

@@ -9,7 +9,7 @@ use crate::escape::{self, Summary};
 use crate::{Function, Intrinsic, Origins, cost, expand, names};
 use gallop_base::crash::working_on;
 use gallop_base::timing::{Phase, time};
-use gallop_base::{Diagnostic, Memo, Name, leak};
+use gallop_base::{Diagnostic, Memo, Name, Pos, leak};
 use gallop_go_types::tree::{FuncId, Node, Op};
 use gallop_go_types::{Func, FuncRef, MethodKey, MethodTarget, Object, Package, Pragmas, Type};
 use parking_lot::Mutex;
@@ -163,6 +163,15 @@ impl Program {
                 Diagnostic::new(func.pos, format!("{} has more than {MAX_INSTANCES} instances", func.name))
             });
         }
+    }
+
+    /// Tells whether values of `ty` fit the address space, and refuses the program if not. The checker sees to all types
+    /// but those that type arguments give.
+    pub fn admits(&self, ty: Type, pos: Pos) -> bool {
+        if ty.too_large() {
+            self.refusal.get_or_init(|| Diagnostic::new(pos, format!("type {ty} larger than address space")));
+        }
+        !ty.too_large()
     }
 
     /// Why the program cannot be compiled. Once there is a reason, functions come out empty and must not be kept.

@@ -128,6 +128,7 @@ impl Context {
             Item::Hash(ty) => return out.funcs.push(helpers::hash(self, sym, ty)),
             Item::InitTask(package) => init::task(self, sym, package),
             Item::SizedValue(code, size) => closure_record(sym, code, Some(size)),
+            Item::Descriptor(ty) if !self.program.admits(ty, gallop_base::Pos::NONE) => return,
             Item::Descriptor(ty) => descriptor::descriptor(self, sym, ty),
             Item::Shape(size, pointers) => descriptor::shape(sym, size, &pointers),
             Item::Itab(ty, interface) => descriptor::itab(self, sym, ty, interface),

@@ -231,7 +231,7 @@ impl Value {
             _ => real.round_to_float(matches!(basic, Basic::Float32 | Basic::Complex64)).ok_or(Unfit::Overflows),
         };
         if basic.is_float() {
-            return Ok(round(self.real().ok_or(Unfit::Truncated)?)?.into());
+            return Ok(round(self.real().ok_or(Unfit::Overflows)?)?.into());
         }
         let (real, imaginary) = self.parts().ok_or(Unfit::WrongKind)?;
         Ok(Value::complex(round(real)?, round(imaginary)?))

@@ -2,12 +2,17 @@
 
 use crate::package::FileScope;
 use crate::types::Term;
-use crate::{Basic, ChanDir, Interface, Package, Signature, Type, TypeKind};
+use crate::universe::UNIVERSE;
+use crate::{Basic, ChanDir, Interface, Package, Signature, Type, TypeKind, TypeParam};
+use gallop_go_syntax::ast::{Expr, ExprKind, Exprs, Ident};
+use rustc_hash::FxHashSet;
 use std::cell::Cell;
 use std::fmt::{self, Display, Formatter};
 
 thread_local! {
     static VIEWPOINT: Cell<Option<&'static FileScope>> = const { Cell::new(None) };
+    /// The type parameters of the method being checked, and the names that its receiver gives them.
+    static RENAMED: Cell<(&'static [Type], Exprs<'static>)> = const { Cell::new((&[], &[])) };
 }
 
 /// How the invalid type is written. No source text or quoted constant has this character.
@@ -15,10 +20,28 @@ pub(crate) const INVALID_MARK: char = '\0';
 
 /// Runs `work` with types written as `file` would write them.
 pub(crate) fn seen_from<T>(file: &'static FileScope, work: impl FnOnce() -> T) -> T {
-    let outer = VIEWPOINT.replace(Some(file));
+    let outer = (VIEWPOINT.replace(Some(file)), RENAMED.take());
     let result = work();
-    VIEWPOINT.set(outer);
+    VIEWPOINT.set(outer.0);
+    RENAMED.set(outer.1);
     result
+}
+
+/// Has `params` written as `names` for the rest of [`seen_from`].
+pub(crate) fn rename(params: &'static [Type], names: Exprs<'static>) {
+    RENAMED.set((params, names));
+}
+
+thread_local! {
+    static QUALIFY_ALL: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `work` with the current package's types qualified too, as gc writes the terms of a union.
+pub(crate) fn qualified(work: impl FnOnce() -> String) -> String {
+    let outer = QUALIFY_ALL.replace(true);
+    let text = work();
+    QUALIFY_ALL.set(outer);
+    text
 }
 
 /// Writes `items` with `separator` between them.
@@ -42,10 +65,17 @@ pub(crate) fn union_text(terms: &[Term]) -> String {
 /// The name of a package, or its path if that would be unclear.
 fn qualifier(package: &'static Package) -> String {
     let viewpoint = VIEWPOINT.get().map(|file| file.package);
-    let imports = viewpoint.and_then(|from| from.scope.get()).map_or(&[][..], |scope| &scope.imports);
-    if viewpoint == Some(package) {
-        String::new()
-    } else if imports.iter().any(|&other| other != package && other.name == package.name) {
+    if viewpoint == Some(package) && !QUALIFY_ALL.get() {
+        return String::new();
+    }
+    let (mut seen, mut work) = (FxHashSet::default(), Vec::from_iter(viewpoint));
+    while let Some(importer) = work.pop() {
+        let imports = importer.scope.get().map_or(&[][..], |scope| &scope.imports);
+        // The standard library's own imports are out of the user's sight.
+        let in_sight = Some(importer) == viewpoint || !importer.config.std;
+        work.extend(imports.iter().filter(|&&import| in_sight && seen.insert(import)));
+    }
+    if seen.iter().any(|&other| other != package && other.name == package.name) {
         format!("\"{}\".", package.path)
     } else {
         format!("{}.", package.name)
@@ -76,12 +106,24 @@ impl Type {
     }
 
     /// A constraint, without `interface{}` around a lone union.
-    pub(crate) fn constraint_text(self) -> String {
+    fn constraint_text(self) -> String {
         match self.kind() {
             TypeKind::Interface(Interface { methods, terms: Some(terms), comparable: false }) if methods.is_empty() => {
                 union_text(terms)
             }
             _ => self.to_string(),
+        }
+    }
+}
+
+impl TypeParam {
+    /// Its constraint, which is `bound` once type arguments are put in.
+    pub(crate) fn bound_text(&'static self, bound: Type) -> String {
+        match self.bound_syntax() {
+            _ if bound.as_named().is_some() => bound.to_string(),
+            Some(syntax) if bound == self.bound() && !bound.is_broken() => syntax.to_string(),
+            Some(Expr { kind: ExprKind::InterfaceType(_), .. }) => bound.to_string(),
+            _ => bound.constraint_text(),
         }
     }
 }
@@ -135,7 +177,16 @@ impl Display for Type {
                     args => write!(f, "[{}]", joined(args, ", ")),
                 }
             }
-            TypeKind::Param(param) => write!(f, "{}", param.name),
+            TypeKind::Param(param) => {
+                let (params, names) = RENAMED.get();
+                let renamed = names.get(param.index).filter(|_| params.get(param.index) == Some(self));
+                let Ident { name, pos } =
+                    renamed.and_then(Expr::ident).unwrap_or(Ident { name: param.name, pos: param.pos });
+                match UNIVERSE.names.contains_key(&name) {
+                    true => write!(f, "{name} /* with {name} declared at {} */", pos.position()),
+                    false => write!(f, "{name}"),
+                }
+            }
             TypeKind::Void => f.write_str("()"),
         }
     }

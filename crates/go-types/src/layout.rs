@@ -82,7 +82,7 @@ impl Type {
         &self.layout().offsets
     }
 
-    /// Whether its values do not fit the address space. The checker refuses such types, but for instances of generic code.
+    /// Whether its values do not fit the address space.
     pub fn too_large(self) -> bool {
         self.size() >= TOO_LARGE
     }

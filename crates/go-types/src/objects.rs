@@ -3,15 +3,16 @@
 //! An object holds its syntax, and has the checker resolve it when its type or value is first wanted.
 
 use crate::check::{self, Checked};
-use crate::lazy::Lazy;
+use crate::lazy::{Lazy, through};
 use crate::package::{FileScope, InitSpec};
 use crate::subst::FuncRef;
 use crate::tree::Body;
 use crate::{EmbedPattern, MethodKey, Package, Pragmas, Type, TypeKind, Value};
-use gallop_base::{Diagnostic, Name, Pos, leak};
+use gallop_base::{Diagnostic, Memo, Name, Pos, leak};
 use gallop_go_syntax::ast;
 use std::fmt;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Object {
@@ -181,6 +182,10 @@ pub struct TypeName {
     /// Declared in a function, so that only `pos` tells it from others of its name.
     pub is_local: bool,
     pub is_alias: bool,
+    /// It stands in for a generic type that was given the wrong number of arguments.
+    pub(crate) is_stand_in: bool,
+    /// A cycle has been reported at it.
+    pub(crate) heads_cycle: AtomicBool,
     /// How many of its type parameters are those of the function around it.
     pub implicit_params: usize,
     /// Absent for local types, which the checker resolves as it meets them.
@@ -203,6 +208,8 @@ impl TypeName {
             pos,
             is_local: false,
             is_alias,
+            is_stand_in: false,
+            heads_cycle: AtomicBool::new(false),
             implicit_params: 0,
             source: None,
             params: OnceLock::new(),
@@ -212,6 +219,13 @@ impl TypeName {
             ty: OnceLock::new(),
             held_params: Lazy::default(),
         }
+    }
+
+    /// A type of the same name that takes any arguments and has no definition.
+    pub(crate) fn stand_in(&'static self) -> &'static TypeName {
+        static STAND_INS: Memo<&'static TypeName, &'static TypeName> = Memo::new();
+        let blank = || TypeName::new(self.name, self.package, self.pos, false);
+        STAND_INS.get_or_insert_with(self, || leak(TypeName { is_stand_in: true, ..blank() }))
     }
 
     /// Its type parameters, the implicit ones first.
@@ -254,25 +268,36 @@ impl TypeName {
         let work_out = || {
             let mut held = vec![false; self.params().len()];
             let under = self.definition()?;
-            mark_held(*self.written.get().filter(|_| under != Type::INVALID).unwrap_or(&under), &mut held)?;
+            mark_held(
+                *self.written.get().filter(|_| under != Type::INVALID).unwrap_or(&under),
+                self.package,
+                &mut held,
+            )?;
             Some(held.into())
         };
         self.held_params.force(Object::Type(self), work_out)?.as_deref()
     }
 }
 
-fn mark_held(ty: Type, held: &mut [bool]) -> Option<()> {
+fn mark_held(ty: Type, package: Option<&Package>, held: &mut [bool]) -> Option<()> {
     match ty.kind() {
         TypeKind::Param(param) => held.iter_mut().skip(param.index).take(1).for_each(|flag| *flag = true),
-        TypeKind::Array(elem, _) => mark_held(*elem, held)?,
+        TypeKind::Array(elem, _) => mark_held(*elem, package, held)?,
         TypeKind::Struct(fields) => {
             // No short cut: each field may close a cycle of its own.
-            let cyclic = fields.iter().filter(|field| mark_held(field.ty, held).is_none()).count();
+            let cyclic = fields.iter().filter(|field| mark_held(field.ty, package, held).is_none()).count();
             (cyclic == 0).then_some(())?
+        }
+        TypeKind::Interface(interface) => {
+            interface.terms.iter().flatten().try_for_each(|term| mark_held(term.ty, package, held))?
         }
         TypeKind::Named(named) => {
             for (arg, _) in named.args.iter().zip(named.decl.held_params()?).filter(|pair| *pair.1) {
-                mark_held(*arg, held)?;
+                // A type of another package is named in a cycle that passes through it.
+                match named.decl.package == package {
+                    true => mark_held(*arg, package, held)?,
+                    false => through(Object::Type(named.decl), || mark_held(*arg, package, held))?,
+                }
             }
         }
         _ => {}
@@ -299,6 +324,16 @@ impl TypeParam {
             Type::unique(TypeKind::Param(leak(param)))
         });
         outer.iter().copied().chain(own).collect()
+    }
+
+    /// The constraint as it is written. That of a local type's parameter is not kept.
+    pub(crate) fn bound_syntax(&self) -> Option<ast::ExprRef<'static>> {
+        let fields = match self.owner? {
+            Object::Func(func) => func.decl.type_params,
+            Object::Type(decl) => decl.source?.1.type_params,
+            _ => return None,
+        };
+        Some(fields[self.index].ty)
     }
 
     /// The constraint: an interface, or the invalid type.

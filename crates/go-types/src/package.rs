@@ -26,8 +26,8 @@ pub struct Package {
     pub(crate) errors: Mutex<Vec<Diagnostic>>,
     /// Whether the parser or `check_package` has given errors.
     pub(crate) failed: AtomicBool,
-    /// Types that the target cannot hold. As in gc, they are reported only if there is no other error.
-    pub(crate) size_errors: Mutex<Vec<Diagnostic>>,
+    /// Types that cannot be compiled. As in gc, they are reported only if there is no other error.
+    pub(crate) late_errors: Mutex<Vec<Diagnostic>>,
     pub(crate) deferred: Mutex<Vec<Deferred>>,
     /// Each type argument that mentions a type parameter, in declarations.
     pub(crate) flows: Mutex<Vec<check::Flow>>,
@@ -115,7 +115,7 @@ impl Package {
             scope: OnceLock::new(),
             errors: Mutex::default(),
             failed: AtomicBool::new(false),
-            size_errors: Mutex::default(),
+            late_errors: Mutex::default(),
             deferred: Mutex::default(),
             flows: Mutex::default(),
             initializers: OnceLock::new(),

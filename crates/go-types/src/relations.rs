@@ -65,6 +65,10 @@ impl Type {
         bound.and_then(Interface::type_set).into_iter().flatten().map(|term| term.ty)
     }
 
+    pub(crate) fn has_empty_type_set(self) -> bool {
+        self.interface_or_bound().is_some_and(Interface::is_empty_set)
+    }
+
     /// Whether `test` accepts this type or, for a type parameter, each of its terms.
     #[inline]
     pub(crate) fn each(self, mut test: impl FnMut(Type) -> bool) -> bool {
@@ -151,7 +155,7 @@ impl Type {
             self.missing_method(interface).is_none()
                 && interface.admits(self)
                 && (!interface.comparable || self.strictly_comparable())
-                || self.interface_or_bound().is_some_and(Interface::is_empty_set)
+                || self.has_empty_type_set()
         })
     }
 

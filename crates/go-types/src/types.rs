@@ -81,6 +81,7 @@ pub struct Named {
 const GENERIC: u8 = 1;
 const BROKEN: u8 = 2;
 const UNKNOWN: u8 = 4;
+const STAND_IN: u8 = 8;
 
 /// The most parts that a type may have when it is written out in full. Aliases and type arguments can double them at
 /// each step.
@@ -179,6 +180,7 @@ impl Type {
         let mut flags = match kind {
             TypeKind::Param(TypeParam { owner: None, .. }) => GENERIC | UNKNOWN,
             TypeKind::Param(_) => GENERIC,
+            TypeKind::Named(Named { decl, .. }) if decl.is_stand_in => STAND_IN,
             _ => 0,
         };
         let (mut parts, mut depth) = (1u32, 0);
@@ -287,7 +289,13 @@ impl Type {
 
     /// Whether an error has been reported for it or for a part, so that further errors about it would be noise.
     pub(crate) fn is_broken(self) -> bool {
+        (self.0.flags | self.under().0.flags) & (BROKEN | STAND_IN) != 0
+    }
+
+    /// Whether it is broken, and is not known to differ from other types even so.
+    pub(crate) fn may_be_anything(self) -> bool {
         (self.0.flags | self.under().0.flags) & BROKEN != 0
+            && !self.as_named().is_some_and(|named| named.decl.is_stand_in)
     }
 
     /// The underlying type. That of a type parameter is itself.

@@ -245,8 +245,8 @@ impl Program {
         let causes = self
             .packages
             .iter()
-            .flat_map(|package| package.syntax_errors.clone())
-            .filter(gallop_go_syntax::stops_checking);
+            .filter(|package| package.syntax_errors.iter().any(gallop_go_syntax::stops_checking))
+            .flat_map(|package| package.syntax_errors.clone());
         Err(Error::Diagnostics(
             causes.chain(errors.iter().map(|error| crate::error(error.render(&self.dir)))).collect(),
         ))

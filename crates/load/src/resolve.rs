@@ -105,7 +105,7 @@ fn check_import_path(path: &str) -> Result<(), String> {
     } else if is_relative(path) {
         Err(format!("{path:?} is relative, but relative import paths are not supported in module mode"))
     } else if path.starts_with('/') {
-        Err(format!("{path:?} is not a package path: an import path cannot be an absolute path"))
+        Err(format!("{path:?} is not a package path; see 'go help packages'"))
     } else if matches!(path, "all" | "cmd" | "std" | "tool" | "work") {
         Err(format!("{path:?} is not an importable package; see 'go help packages'"))
     } else {

@@ -191,7 +191,13 @@ impl Expander<'_> {
 
     #[inline]
     fn subst(&self, ty: Type) -> Type {
-        if ty.is_generic() { self.frames[self.frame].subst.apply(ty) } else { ty }
+        if !ty.is_generic() {
+            return ty;
+        }
+        let Frame { subst, func, .. } = self.frames[self.frame];
+        let ty = subst.apply(ty);
+        self.program.admits(ty, func.map_or(Pos::NONE, |func| func.pos));
+        ty
     }
 
     /// Gives a variable of the source a new copy in this frame.

@@ -309,7 +309,8 @@ impl<'a> Parser<'a> {
             type_params = self.parameters(None, Token::RBracket, true);
         }
         self.expect(Token::LParen);
-        let params = self.parameters(None, Token::RParen, false);
+        let params = self.parameter_list(None, Token::RParen, false);
+        self.refuse_dots(&params[..params.len().saturating_sub(1)], "can only use ... with final parameter in list");
         let results = if self.eat(Token::LParen) {
             self.parameters(None, Token::RParen, false)
         } else {
@@ -318,8 +319,26 @@ impl<'a> Parser<'a> {
         (type_params, FuncType { params, results })
     }
 
-    /// Parses a list of parameters after its opening bracket. The caller may have read the first name and its type.
+    fn refuse_dots(&mut self, fields: &[Field<'a>], message: &str) {
+        if let Some(field) = fields.iter().find(|field| matches!(field.ty.kind, ExprKind::DotsType(_))) {
+            self.error(field.ty.pos, message);
+        }
+    }
+
+    /// Parses a list of parameters that cannot be variadic.
     pub(super) fn parameters(
+        &mut self,
+        first: Option<(Ident, Option<Expr<'a>>)>,
+        close: Token,
+        type_params: bool,
+    ) -> &'a [Field<'a>] {
+        let fields = self.parameter_list(first, close, type_params);
+        self.refuse_dots(fields, "invalid use of ...");
+        fields
+    }
+
+    /// Parses a list of parameters after its opening bracket. The caller may have read the first name and its type.
+    fn parameter_list(
         &mut self,
         mut first: Option<(Ident, Option<Expr<'a>>)>,
         close: Token,

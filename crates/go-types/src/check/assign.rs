@@ -27,10 +27,7 @@ pub(super) type Targets = SmallVec<[Target; 4]>;
 impl<'a> Checker<'a> {
     /// Sees that `x` may be assigned to a `target`, and settles its type if it is untyped or generic.
     pub(super) fn assignable(&mut self, x: Operand<'a>, target: Type, context: &dyn Display) -> Option<Operand<'a>> {
-        let x = match x.mode {
-            Mode::GenericFunc(_) => self.infer_from_target(x, Some(target))?,
-            _ => x,
-        };
+        let x = self.suited(x, target, context)?;
         let why = if x.ty == target {
             return Some(x);
         } else if x.ty.is_untyped() {
@@ -44,12 +41,20 @@ impl<'a> Checker<'a> {
         } else if x.ty.assignable_to(target) {
             return Some(x);
         } else {
-            explain::mismatch(x.ty, target)
+            let by_terms = !x.ty.has_name() && !x.ty.is_interface() || !target.has_name() && !target.is_interface();
+            let terms = by_terms.then(|| explain::failing_terms("assign", x.ty, target, Type::assignable_to));
+            terms.flatten().unwrap_or_else(|| explain::mismatch(x.ty, target))
         };
-        if x.ty.strip_pointer().0.is_broken() || target.is_broken() {
+        if x.ty.strip_pointer().0.may_be_anything() || target.may_be_anything() {
             return None;
         }
-        self.fail(x, format!("cannot use {x} as {target} value in {context}{why}"))
+        self.fail(x, format!("cannot use {} as {target} value in {context}{why}", self.aliased(x)))
+    }
+
+    /// `x`, instantiated if it is a generic function, so that it suits the type of the place called `name`.
+    #[inline]
+    pub(super) fn suited(&mut self, x: Operand<'a>, ty: Type, name: &dyn Display) -> Option<Operand<'a>> {
+        if let Mode::GenericFunc(_) = x.mode { self.infer_from_target(x, Some((ty, name))) } else { Some(x) }
     }
 
     fn unfit_in<T>(&mut self, x: Operand<'a>, target: Type, unfit: Unfit, context: &dyn Display) -> Option<T> {
@@ -232,7 +237,13 @@ impl<'a> Checker<'a> {
                 Target::Broken => Some(Type::INVALID),
             };
             let value = x.and_then(|x| match wanted {
-                Some(ty) => self.assign(x, ty, &context),
+                Some(ty) => match target {
+                    Target::New(Ident { name, .. }, _) | Target::Global(&Var { name, .. }, _) => {
+                        self.suited(x, ty, &name)
+                    }
+                    _ => Some(x),
+                }
+                .and_then(|x| self.assign(x, ty, &context)),
                 None => self.default_node(x, &context),
             });
             let ty = wanted.or(value.map(|value| self.body.tree[value].ty)).unwrap_or(Type::INVALID);

@@ -80,6 +80,13 @@ impl<'a> Checker<'a> {
                 ),
             },
             Builtin::Close => self.close_channel(args[0], e),
+            Builtin::Complex | Builtin::Real | Builtin::Imag if args.iter().any(|x| x.ty.is_param()) => {
+                let x = *args.iter().find(|x| x.ty.is_param())?;
+                self.fail(
+                    x,
+                    format!("{x} not supported as argument to built-in {name} for go1.18 (see go.dev/issue/50937)"),
+                )
+            }
             Builtin::Complex => self.complex(args[0], args[1], e),
             Builtin::Copy => self.copy(args[0], args[1], e),
             Builtin::Delete => self.delete(args[0], args[1], e),
@@ -116,6 +123,13 @@ impl<'a> Checker<'a> {
     }
 
     fn not_a_slice<T>(&mut self, x: Operand<'a>, builtin: &str) -> Option<T> {
+        let elems: Option<Vec<Type>> = x.ty.terms().map(slice_elem).collect();
+        if let Some([first, rest @ ..]) = elems.as_deref()
+            && let Some(other) = rest.iter().find(|&other| other != first)
+        {
+            return self
+                .fail(x, format!("invalid {builtin}: mismatched slice element types {first} and {other} in {x}"));
+        }
         let have = if x.is_nil() { "untyped nil".into() } else { x.to_string() };
         self.fail(x, format!("invalid {builtin}: argument must be a slice; have {have}"))
     }
@@ -257,9 +271,14 @@ impl<'a> Checker<'a> {
             _ if ty.under() == Type::INVALID => None,
             Some(TypeKind::Slice(_)) => Some(2),
             Some(TypeKind::Map(..) | TypeKind::Chan(..)) => Some(1),
-            Some(_) => self
+            None if ty.terms().all(|term| {
+                matches!(term.under().kind(), TypeKind::Slice(_) | TypeKind::Map(..) | TypeKind::Chan(..))
+            }) =>
+            {
+                self.fail(syntax, format!("invalid argument: cannot make {syntax}: {}", explain::no_core(ty)))
+            }
+            _ => self
                 .fail(syntax, format!("invalid argument: cannot make {syntax}: type must be slice, map, or channel")),
-            None => self.fail(syntax, format!("invalid argument: cannot make {syntax}: {}", explain::no_core(ty))),
         };
         let sizes: SmallVec<[_; 2]> = args[1..].iter().map(|size| self.index_value(size, None)).collect();
         let (least, found) = (least?, args.len());
@@ -283,7 +302,7 @@ impl<'a> Checker<'a> {
             if !x.ty.all(Class::ORDERED) {
                 return self.fail(x, format!("invalid argument: {x} cannot be ordered"));
             }
-            let agree = ty.all(Class::STRING) == x.ty.all(Class::STRING);
+            let agree = [Class::STRING, Class::NUMERIC].into_iter().all(|class| ty.all(class) == x.ty.all(class));
             let common = match (ty.is_untyped(), x.ty.is_untyped()) {
                 (true, true) => wider(ty, x.ty),
                 (true, false) => Some(x.ty).filter(|_| agree),
@@ -314,6 +333,8 @@ impl<'a> Checker<'a> {
         let (ty, value) = if let Mode::Type = x.mode {
             self.refuse_constraint(x.ty, arg);
             (x.ty, self.nop(e.pos))
+        } else if let Mode::NoValue = x.mode {
+            return self.fail(x, format!("{x} used as value or type"));
         } else {
             let value = self.single(x).and_then(|x| self.default_node(x, &"argument to new"))?;
             self.require(26, e, format_args!("new({arg})"));

@@ -21,7 +21,7 @@ impl Signature {
 
 /// The lines that set the types of `values` against those that are wanted.
 pub(super) fn have_and_want(values: &[Option<Operand<'_>>], dots: bool, wanted: &[Type], variadic: bool) -> String {
-    let have = values.iter().flatten().map(|x| match x.ty {
+    let have = values.iter().map(|x| match x.map_or(Type::INVALID, |x| x.ty) {
         ty if ty.is_untyped() && ty.is(Class::NUMERIC) => "number".to_string(),
         ty => ty.to_string().replace("untyped ", ""),
     });
@@ -43,8 +43,12 @@ impl<'a> Checker<'a> {
         };
         let signature = callee.and_then(|x| match x.ty.core().map(Type::kind) {
             Some(TypeKind::Func(signature)) => Some(signature),
-            Some(_) => self.fail(x, format!("invalid operation: cannot call {x}: {} is not a function", x.ty)),
-            None => self.fail(x, format!("invalid operation: cannot call {x}: {}", super::explain::no_core(x.ty))),
+            _ => {
+                let culprit =
+                    x.ty.terms().chain((!x.ty.is_param()).then_some(x.ty)).find(|ty| ty.as_signature().is_none());
+                let why = culprit.map_or_else(|| super::explain::no_core(x.ty), |ty| format!("{ty} is not a function"));
+                self.fail(x, format!("invalid operation: cannot call {x}: {why}"))
+            }
         });
         let (Some(mut callee), Some(mut signature)) = (callee, signature) else {
             self.use_all(call.args);
@@ -91,10 +95,9 @@ impl<'a> Checker<'a> {
             }
             None if signature.variadic && have + 1 >= want => Some(()),
             _ if have == want => Some(()),
-            _ if args.iter().any(Option::is_none) => None,
             _ => {
                 let lists = have_and_want(args, call.dots.is_some(), &signature.params, signature.variadic);
-                match args.get(want).copied().flatten() {
+                match call.args.get(want).or(call.args.last()).filter(|_| have > want) {
                     Some(extra) => self.fail(extra, format!("too many arguments in call to {callee}{lists}")),
                     None => self.fail(call.rparen, format!("not enough arguments in call to {callee}{lists}")),
                 }

@@ -7,7 +7,7 @@ use crate::basic::Class;
 use crate::constant::Unfit;
 use crate::tree::Op;
 use crate::{Basic, LATEST_VERSION, Type, Value};
-use gallop_base::Name;
+use gallop_base::{Name, name};
 use gallop_go_syntax::ast::{Call, Expr};
 
 /// The constant `x` converted to a basic type.
@@ -57,10 +57,21 @@ impl<'a> Checker<'a> {
                             r.is_ok()
                         })
                 };
-                ty.each(suits).then(|| self.const_node(value, ty, e.pos))
+                if !ty.each(suits) && !ty.as_param()?.bound().is_broken() {
+                    let why = match ty.terms().find(|&term| !suits(term)) {
+                        Some(term) if x.ty.is(Class::INTEGER) && term.is(Class::INTEGER) => {
+                            format!("constant {value} overflows {term} (in {ty})")
+                        }
+                        Some(term) => format!("cannot convert {x} to type {term} (in {ty})"),
+                        None => format!("{ty} does not contain specific types"),
+                    };
+                    return self
+                        .fail(x, format!("cannot convert {} to type {ty}: {why}", Operand { mode: Mode::Value, ..x }));
+                }
+                Some(self.const_node(value, ty, e.pos))
             }
             // The shift inside will say that it needs an integer.
-            (None, _) if x.ty.is_untyped() && x.ty.is(Class::NUMERIC) && ty.is(Class::STRING) => {
+            (None, _) if x.ty.is_untyped() && x.ty.is(Class::INTEGER) && ty.is(Class::STRING) => {
                 Some(self.settle(x, (ty, x.mode))?.node)
             }
             (None, _) if x.ty.is_untyped() && !ty.is_interface() || x.is_nil() => match implicit(x, ty) {
@@ -74,14 +85,17 @@ impl<'a> Checker<'a> {
                 None
             }
             _ => {
-                why = explain::mismatch(x.ty.or_default(), ty);
+                let terms = explain::failing_terms("convert", x.ty, ty, |from, to| from.convertible_to(to, version));
+                why = terms.filter(|_| !ty.is_interface()).unwrap_or_else(|| explain::mismatch(x.ty.or_default(), ty));
                 None
             }
         };
         match node {
             Some(node) if self.body.tree[node].ty == ty => Some(Operand::new(Mode::Value, ty, node, e)),
             Some(node) => Some(self.computed(Op::Convert, ty, e, &[node])),
-            None if ty.is_broken() || x.ty.is_broken() => None,
+            None if ty.is_broken() && (x.constant().is_none() || crate::lazy::is_inside_type()) || x.ty.is_broken() => {
+                None
+            }
             None => self.fail(x, format!("cannot convert {x} to type {ty}{why}")),
         }
     }
@@ -109,6 +123,11 @@ impl<'a> Checker<'a> {
         ty: &'a Expr<'a>,
         e: &'a Expr<'a>,
     ) -> Option<Operand<'a>> {
+        // The parser has refused a guard that is outside a type switch.
+        if ty.ident().is_some_and(|keyword| keyword.name == name!("type")) {
+            self.use_all([operand]);
+            return self.bad_syntax();
+        }
         let (x, ty) = (self.dynamic_operand(operand, "assertion"), self.value_type(ty));
         let x = x.filter(|_| ty != Type::INVALID)?;
         if let Some(why) = self.impossible(x, ty) {

@@ -13,7 +13,7 @@ use crate::{Const, Func, Object, Package, Pragmas, Type, TypeKind, TypeName, Typ
 use cranelift_entity::EntityRef;
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, Pos, leak, name};
-use gallop_go_syntax::ast::{self, Decl, Ident};
+use gallop_go_syntax::ast::{self, Decl, ExprKind, Ident, UnaryOp};
 use gallop_go_syntax::{Arena, parse_body, stops_checking};
 use std::cell::Cell;
 use std::mem::take;
@@ -94,6 +94,7 @@ pub(crate) fn check_body(func: &'static Func) -> Checked {
     time(Phase::Check, || {
         Checker::run(func.file, |checker| {
             checker.settled = true;
+            checker.params = decl.ty.params;
             checker.body.tree = WORKBENCH.take();
             checker.enter_func(func);
             checker.errors = errors.unwrap_or_default();
@@ -176,14 +177,17 @@ impl<'a> Checker<'a> {
     fn enter_func(&mut self, func: &'static Func) {
         self.type_params = func.type_params();
         let Some(receiver) = func.decl.receiver else { return self.bind_type_params(self.type_params) };
-        for (index, name) in split_receiver(receiver.ty).2.iter().enumerate() {
+        let names = split_receiver(receiver.ty).2;
+        crate::display::rename(self.type_params, names);
+        for (index, name) in names.iter().enumerate() {
             let meaning = self.type_params.get(index).map_or(Meaning::Broken, |&param| Meaning::TypeParam(param));
             name.ident().into_iter().for_each(|ident| self.scopes.bind(ident, meaning));
         }
     }
 
-    fn validate_type_params(&mut self, params: &[Type]) {
-        if let Some(first) = params.first().and_then(|&param| param_ident(param)) {
+    /// If they are `refused` anyway, the language version does not matter.
+    fn validate_type_params(&mut self, params: &[Type], refused: bool) {
+        if let Some(first) = params.first().filter(|_| !refused).and_then(|&param| param_ident(param)) {
             self.require(18, first, "type parameter");
         }
         for (ident, first) in self.repeats(params.iter().filter_map(|&param| param_ident(param))) {
@@ -201,7 +205,7 @@ impl<'a> Checker<'a> {
                 self.validate_receiver(func, receiver.ty);
                 names.extend(split_receiver(receiver.ty).2.iter().filter_map(ast::Expr::ident).chain(receiver.name));
             }
-            None => self.validate_type_params(func.type_params()),
+            None => self.validate_type_params(func.type_params(), func.init_ordinal.is_some()),
         }
         names.extend(decl.ty.params.iter().chain(decl.ty.results).filter_map(|field| field.name));
         for (ident, first) in self.repeats(names.into_iter()) {
@@ -254,6 +258,10 @@ impl<'a> Checker<'a> {
     fn explain_receiver(&mut self, base: &'a ast::Expr<'a>, has_params: bool) {
         let Some(x) = self.type_or_generic(base) else { return };
         let message = match (x.mode, x.ty.strip_pointer().0.kind()) {
+            (Mode::Type, _) if !has_params && !x.ty.is_broken() && self.aliased_instance(base).is_some() => {
+                let instance = self.aliased_instance(base).unwrap_or(base);
+                format!("cannot define new methods on instantiated type {instance}")
+            }
             (Mode::GenericType(decl), _) if decl.is_alias => {
                 format!("cannot define new methods on generic alias type {}", decl.generic_text())
             }
@@ -261,17 +269,25 @@ impl<'a> Checker<'a> {
             (_, TypeKind::Named(named)) if named.decl.package != Some(self.package) => {
                 format!("cannot define new methods on non-local type {}", x.ty)
             }
-            (_, TypeKind::Named(named)) if !named.args.is_empty() => {
-                format!("cannot define new methods on instantiated type {}", x.ty)
-            }
             (_, TypeKind::Basic(_)) => format!("cannot define new methods on non-local type {}", x.ty),
             _ => format!("invalid receiver type {base}"),
         };
         self.error(x, message);
     }
 
+    /// The instance of a generic type of this package that a chain of aliases, which has no cycle, leads to.
+    fn aliased_instance(&self, name: &ast::Expr<'_>) -> Option<&'static ast::Expr<'static>> {
+        let Object::Type(decl) = self.package.lookup(name.ident()?.name)? else { return None };
+        let target = decl.source.filter(|_| decl.is_alias)?.1.ty.unparen();
+        let target = if let ExprKind::Unary(UnaryOp::Star, base) = target.kind { base.unparen() } else { target };
+        match target.kind {
+            ExprKind::Index(base, _) => base.ident().map(|_| target),
+            _ => self.aliased_instance(target),
+        }
+    }
+
     fn validate_type(&mut self, decl: &'static TypeName, syntax: &ast::TypeDecl<'_>) {
-        self.validate_type_params(&decl.params()[decl.implicit_params..]);
+        self.validate_type_params(&decl.params()[decl.implicit_params..], decl.is_alias);
         decl.definition();
         if decl.is_alias {
             let (version, what) =
@@ -308,16 +324,15 @@ impl<'a> Checker<'a> {
         self.error_pos = if decl.inherited { Some(decl.names[index].pos) } else { self.error_pos };
         let mut evaluate = || {
             let ty = decl.ty.map(|syntax| (syntax, self.ty(syntax)));
-            let x = self.value(decl.values.get(index)?);
             if let Some((syntax, ty)) = ty.filter(|(_, ty)| !ty.is(Class::CONSTANT)) {
                 return self.fail(
                     syntax,
                     format!("invalid constant type {}", if ty.is_broken() { Type::INVALID } else { ty }),
                 );
             }
-            let x = x?;
+            let x = self.value(decl.values.get(index)?)?;
             if x.constant().is_none() {
-                return self.fail(x, format!("{x} is not constant"));
+                return self.fail(x, format!("{} is not constant", self.aliased(x)));
             }
             let x = ty.map_or(Some(x), |(_, ty)| self.assignable(x, ty, &"constant declaration"))?;
             Some((x.ty, x.constant()?))
@@ -346,6 +361,7 @@ impl<'a> Checker<'a> {
     fn local_vars(&mut self, decl: &'a ast::VarDecl<'a>) {
         let ty = decl.ty.map(|ty| self.value_type(ty));
         let pos = decl.names[0].pos;
+        self.typed_vars.extend(decl.ty.map(|_| decl));
         self.function.last_var = Some(decl.names[0]);
         if decl.values.is_empty() {
             for &name in decl.names {

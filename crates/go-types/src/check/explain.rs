@@ -1,15 +1,29 @@
 //! The reasons that error messages give for why one type does not suit another.
 
-use crate::display::union_text;
+use crate::display::{qualified, union_text};
 use crate::members::{Member, Miss};
 use crate::types::Term;
-use crate::{Interface, MethodKey, Type, TypeKind};
+use crate::{Interface, MethodKey, Package, Type, TypeKind, TypeParam};
+use gallop_go_syntax::ast::{BinaryOp, Expr, ExprKind};
 
 /// A member of `ty` whose name differs from `key` only in case, or only in its package.
-pub(super) fn lookalike(ty: Type, key: MethodKey) -> Option<(MethodKey, Member)> {
+fn lookalike(ty: Type, key: MethodKey) -> Option<(MethodKey, Member)> {
     let folded = key.name().as_str().to_lowercase();
     let mut alike = ty.member_keys().into_iter().filter(|other| other.name().as_str().to_lowercase() == folded);
     alike.find_map(|other| Some((other, ty.select(other).ok()?.member)))
+}
+
+/// A [`lookalike`] that is likely to be what was meant: of another package, a name that is not exported must differ from
+/// the written one in its first letter at most.
+pub(super) fn likely_member(ty: Type, key: MethodKey, from: &'static Package) -> Option<(MethodKey, Member)> {
+    let is_own = ty.pointee().unwrap_or(ty).as_named().is_none_or(|named| named.decl.package == Some(from));
+    let tail = |key: MethodKey| key.name().as_str().chars().skip(1);
+    lookalike(ty, key).filter(|&(other, _)| {
+        is_own
+            || other.package() == Some(from)
+            || key.package().or(other.package()).is_none()
+            || tail(key).eq(tail(other))
+    })
 }
 
 pub(super) fn pointer_to_interface(ty: Type) -> Option<String> {
@@ -40,16 +54,20 @@ pub(super) fn missing_method(ty: Type, interface: &Interface) -> Option<String> 
 }
 
 /// Why a type argument does not satisfy its constraint in language `version`, if it does not.
-pub(super) fn unsatisfied(arg: Type, bound: Type, version: u32) -> Option<String> {
+pub(super) fn unsatisfied(arg: Type, param: &'static TypeParam, bound: Type, version: u32) -> Option<String> {
     let interface = bound.as_interface()?;
     if arg.implements(bound)
         || arg.is_broken()
         || bound.is_broken()
+        || arg
+            .missing_method(interface)
+            .and_then(|(key, _)| arg.select_method(key))
+            .is_some_and(|found| found.member.ty().is_broken())
         || arg.as_param().is_some_and(|p| p.bound().is_broken())
     {
         return None;
     }
-    let shown = bound.constraint_text();
+    let shown = param.bound_text(bound);
     if interface.is_empty_set() {
         return Some(format!("cannot satisfy {shown} (empty type set)"));
     }
@@ -67,10 +85,40 @@ pub(super) fn unsatisfied(arg: Type, bound: Type, version: u32) -> Option<String
         let terms: Vec<Term> = interface.type_set()?.collect();
         match terms.iter().find(|term| term.ty == arg.under()) {
             Some(term) => format!(" (possibly missing ~ for {term} in {shown})"),
-            None => format!(" ({arg} missing in {})", union_text(&terms)),
+            None if is_mentioned(arg, bound) => {
+                format!(" ({shown} mentions {arg}, but {arg} is not in the type set of {shown})")
+            }
+            None => format!(" ({arg} missing in {})", qualified(|| union_text(&terms))),
         }
     };
     Some(format!("{arg} does not satisfy {shown}{why}"))
+}
+
+/// Whether the declaration of the constraint `bound` has the term `ty` or `~ty`.
+fn is_mentioned(ty: Type, bound: Type) -> bool {
+    fn has_term(e: &Expr<'_>, text: &str) -> bool {
+        match e.kind {
+            ExprKind::InterfaceType(elements) => elements.iter().any(|it| it.name.is_none() && has_term(it.ty, text)),
+            ExprKind::Binary(BinaryOp::Or, left, right) => has_term(left, text) || has_term(right, text),
+            _ => e.to_string().trim_start_matches('~') == text,
+        }
+    }
+    let source = bound.as_named().and_then(|named| named.decl.source);
+    source.is_some_and(|(_, syntax)| has_term(&syntax.ty, &ty.to_string()))
+        || bound
+            .as_interface()
+            .and_then(|it| it.terms.as_ref())
+            .is_some_and(|terms| terms.iter().any(|term| term.ty == ty))
+}
+
+/// The first pair of terms of two types, of which one at least is a type parameter, that `verb` does not work for.
+pub(super) fn failing_terms(verb: &str, from: Type, to: Type, works: impl Fn(Type, Type) -> bool) -> Option<String> {
+    let terms = |ty: Type| ty.terms().chain((!ty.is_param()).then_some(ty));
+    let within = |ty: Type| if ty.is_param() { format!(" (in {ty})") } else { String::new() };
+    let mut pairs = terms(from).flat_map(|a| terms(to).map(move |b| (a, b)));
+    let (a, b) = pairs.find(|&(a, b)| !works(a, b)).filter(|_| from.is_param() || to.is_param())?;
+    let kind = if verb == "convert" { "type " } else { "" };
+    Some(format!(": cannot {verb} {a}{} to {kind}{b}{}", within(from), within(to)))
 }
 
 /// What to add to a message that a `from` cannot be assigned or converted to a `to`.
@@ -104,9 +152,7 @@ pub(super) fn incomparable(ty: Type) -> String {
             format!("{} can only be compared to nil", kind_name(ty))
         }
         (TypeKind::Struct(_), Some(part)) => format!("struct containing {part} cannot be compared"),
-        (TypeKind::Param(_), _) if ty.interface_or_bound().is_some_and(Interface::is_empty_set) => {
-            "empty type set".into()
-        }
+        (TypeKind::Param(_), _) if ty.has_empty_type_set() => "empty type set".into(),
         (TypeKind::Param(_), _) => "incomparable types in type set".into(),
         _ => format!("{ty} cannot be compared"),
     }

@@ -6,10 +6,11 @@ use super::scope::Meaning;
 use crate::package::Import;
 use crate::tree::{NodeId, Op};
 use crate::universe::Predeclared;
-use crate::{Basic, FuncRef, Object, Type, Value};
+use crate::{Basic, FuncRef, Object, Type, Value, lazy};
 use cranelift_entity::EntityRef;
 use gallop_go_syntax::ast::{Expr, ExprKind, Exprs, Ident, LitKind};
 use gallop_go_syntax::{rune_value, string_value};
+use rustc_hash::FxHashSet;
 use std::sync::atomic::Ordering;
 
 const MAX_NUMBER_LENGTH: usize = 10_000;
@@ -126,7 +127,8 @@ impl<'a> Checker<'a> {
             Mode::NoValue => format!("{x} used as value"),
             Mode::Tuple => format!("multiple-value {x} in single-value context"),
             Mode::Builtin(_) => format!("{x} must be called"),
-            Mode::GenericType(decl) => format!("cannot use generic type {} without instantiation", decl.generic_text()),
+            Mode::GenericType(_) => format!("cannot use generic type {} without instantiation", x.expr),
+            _ if x.ty.is_broken() => return None,
             _ => format!("{x} is not an expression"),
         };
         self.fail(x.expr, message)
@@ -207,7 +209,16 @@ impl<'a> Checker<'a> {
             }
             Meaning::Object(object @ Object::Var(var)) => {
                 self.mention(object);
+                if !self.settled && !self.package.config.trusted && lazy::is_inside_type() {
+                    lazy::through(object, || self.define_all(var.ty(), &mut FxHashSet::default()))?;
+                }
                 Operand { mode: Mode::Variable, ..self.computed(Op::Global(var), var.ty(), e, &[]) }
+            }
+            // In its own signature, a function has no parameters or results yet.
+            Meaning::Object(object @ Object::Func(func))
+                if !self.settled && lazy::is_about(object) && func.signature.is_in_progress() =>
+            {
+                self.computed(Op::Zero, Type::func([], [], false), e, &[])
             }
             Meaning::Object(object @ Object::Func(func)) => {
                 self.mention(object);
@@ -228,11 +239,23 @@ impl<'a> Checker<'a> {
         (x.ty != Type::INVALID).then_some(x)
     }
 
+    /// Resolves every type of this package that `ty` leads to. The definition of a type must not use a variable whose
+    /// own type leads back to it, even through a pointer.
+    fn define_all(&self, ty: Type, seen: &mut FxHashSet<Type>) -> Option<()> {
+        let mut result = Some(());
+        if seen.insert(ty) {
+            if let Some(named) = ty.as_named().filter(|named| named.decl.package == Some(self.package)) {
+                self.define_all(named.decl.definition()?, seen)?;
+            }
+            ty.kind().for_each_part(|part| result = result.and_then(|()| self.define_all(part, seen)));
+        }
+        result
+    }
+
     fn predeclared(&mut self, predeclared: Predeclared, e: &'a Expr<'a>) -> Option<Operand<'a>> {
         Some(match predeclared {
             Predeclared::Type(ty, since) => {
-                self.require(since, e, format_args!("predeclared {e}"));
-                Operand::of_type(ty, e)
+                self.require(since, e, format_args!("predeclared {e}")).then(|| Operand::of_type(ty, e))?
             }
             Predeclared::Bool(value) => Operand::of_const(Value::Bool(value), Type::basic(Basic::UntypedBool), e),
             Predeclared::Iota => match self.iota {

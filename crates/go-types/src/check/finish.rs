@@ -14,7 +14,7 @@ pub(crate) fn finish(package: &'static Package) -> Vec<Diagnostic> {
     let mut errors: Vec<Diagnostic> = package.funcs().flat_map(|func| func.errors()).cloned().collect();
     time(Phase::Check, || {
         if errors.iter().any(stops_checking) {
-            errors.retain(|error| stops_checking(error) || is_about_a_jump(error));
+            errors.retain(|error| stops_checking(error) || is_found_by_parsing(error));
         } else {
             errors.append(&mut package.errors.lock());
             errors.extend(package.scope().files.iter().flat_map(|file| &file.imports).filter_map(unused_import));
@@ -26,8 +26,10 @@ pub(crate) fn finish(package: &'static Package) -> Vec<Diagnostic> {
             errors.extend(missing_bodies(package));
         }
         if errors.is_empty() && !package.failed.load(Ordering::Relaxed) {
-            errors.extend(incomplete_trees(package));
-            errors.append(&mut package.size_errors.lock());
+            errors.append(&mut package.late_errors.lock());
+            if errors.is_empty() {
+                errors.extend(incomplete_trees(package));
+            }
         }
         Diagnostic::sort(&mut errors);
         errors
@@ -35,9 +37,18 @@ pub(crate) fn finish(package: &'static Package) -> Vec<Diagnostic> {
 }
 
 /// gc finds these as it parses, and so reports them beside the syntax errors of other functions.
-fn is_about_a_jump(error: &Diagnostic) -> bool {
-    let starts = ["label ", "goto ", "break ", "continue ", "invalid break ", "invalid continue "];
-    starts.iter().any(|start| error.message.starts_with(start))
+fn is_found_by_parsing(error: &Diagnostic) -> bool {
+    let starts = [
+        "label ",
+        "goto ",
+        "break ",
+        "continue ",
+        "invalid break ",
+        "invalid continue ",
+        "fallthrough ",
+        "cannot fallthrough ",
+    ];
+    starts.iter().any(|start| error.message.starts_with(start)) || error.message.ends_with(" must not be parenthesized")
 }
 
 /// Keeps a tree with a hole from being compiled, though the error that left the hole is in another package.

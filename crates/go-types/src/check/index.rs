@@ -51,10 +51,10 @@ impl<'a> Checker<'a> {
                 return self.instantiate_func(func.func(), args, e);
             }
             Some(x @ Operand { mode: Mode::Type, .. }) => self.fail(x, format!("{} is not a generic type", x.ty)),
+            x @ Some(Operand { mode: Mode::Builtin(_), .. }) => x,
             x => x.and_then(|x| self.as_value(x)),
         };
-        let how =
-            x.and_then(|x| Indexing::of(x.ty, x.is_variable()).or_else(|| self.fail(x, format!("cannot index {x}"))));
+        let how = x.and_then(|x| Indexing::of(x.ty, x.is_variable()).or_else(|| self.cannot("index", x)));
         let (Some(x), Some(how)) = (x, how) else {
             self.use_all(args);
             return None;
@@ -75,6 +75,11 @@ impl<'a> Checker<'a> {
             _ => Mode::Value,
         };
         Some(Operand { mode, ..self.computed(Op::Index, how.elem, e, &kids) })
+    }
+
+    fn cannot<T>(&mut self, verb: &str, x: Operand<'a>) -> Option<T> {
+        let is_broken = x.ty.pointee().is_some_and(|base| base.under() == Type::INVALID);
+        if is_broken { None } else { self.fail(x, format!("cannot {verb} {x}")) }
     }
 
     /// An index below `limit`: its node, and its value if it is constant.
@@ -149,7 +154,7 @@ impl<'a> Checker<'a> {
                 Some((node, Type::slice(elem), Some(len)))
             }
             (TypeKind::Array(..), _) => self.fail(x, format!("cannot slice unaddressable value {x}")),
-            _ => self.fail(x, format!("cannot slice {x}")),
+            _ => self.cannot("slice", x),
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::tree::Op;
 use crate::{Func, FuncRef, Subst, Type};
 use gallop_base::Pos;
 use gallop_go_syntax::ast::{Call, Expr, ExprKind, Exprs};
+use std::fmt::Display;
 use std::ops::Range;
 
 /// The type parameters of some generic functions, numbered as one list of unknowns.
@@ -21,6 +22,8 @@ struct Problem {
     /// In terms of the unknowns.
     bounds: Vec<Type>,
     given: Vec<(usize, Type)>,
+    /// What the function is assigned to, if it is not called.
+    target: Option<String>,
 }
 
 /// A generic function's share of a problem.
@@ -85,14 +88,17 @@ impl Problem {
     }
 
     fn mismatch(&self, unifier: &Unifier, param: Type, arg: Operand<'_>) -> String {
-        let inferred = self.named(Subst::new(unknowns(self.params.len()), &unifier.solved()).apply(param));
-        let (param, start) = (self.named(param), format!("type {} of {} does not match", self.named(arg.ty), arg.expr));
+        let inferred = Subst::new(unknowns(self.params.len()), &unifier.solved()).apply(param);
+        let (is_new, inferred, param) = (inferred != param, self.named(inferred), self.named(param));
+        let source = format!("type {} of {}", self.named(arg.ty), self.target.clone().unwrap_or(arg.expr.to_string()));
         if unifier.unsolved() == self.params.len() {
-            format!("{start} {param} (cannot infer {})", crate::display::joined(&self.params, " and "))
-        } else if inferred == param {
-            format!("{start} {param}")
+            format!("{source} does not match {param} (cannot infer {})", crate::display::joined(&self.params, " and "))
+        } else if !is_new {
+            format!("{source} does not match {param}")
+        } else if self.target.is_some() {
+            format!("inferred type {inferred} for {param} does not match {source}")
         } else {
-            format!("{start} inferred type {inferred} for {param}")
+            format!("{source} does not match inferred type {inferred} for {param}")
         }
     }
 
@@ -114,14 +120,22 @@ impl Problem {
                     core.has_unknown() | known.has_unknown() && !unifier.unify(shape, core, Match::Loose)
                 }) {
                     String::new()
+                } else if !bound.has_unknown()
+                    && !known.has_unknown()
+                    && !known.is_broken()
+                    && !interface.admits(known)
+                    && common_under(interface.type_set().into_iter().flatten().map(|term| term.ty))
+                        .is_some_and(|core| Some(core) != known.core())
+                {
+                    String::new()
                 } else if bound.has_unknown() && !known.has_unknown() && !unifier.has_methods(known, interface) {
                     let why = self.named(*bound).as_interface().and_then(|named| explain::missing_method(known, named));
                     format!(" {}", why.unwrap_or_default())
                 } else {
                     continue;
                 };
-                let (param, known, bound) =
-                    (self.params[unknown], self.named(known), self.named(*bound).constraint_text());
+                let (param, known) = (self.params[unknown], self.named(known));
+                let bound = param.as_param().map_or(String::new(), |param| param.bound_text(self.named(*bound)));
                 return Err(format!("{param} (type {known}) does not satisfy {bound}{why}"));
             }
             if unifier.unsolved() == unsolved {
@@ -177,7 +191,7 @@ impl<'a> Checker<'a> {
         let signature = own.as_ref().map_or(callee.ty.core()?, |share| share.signature).as_signature()?;
         let (mut pairs, mut shares) = (Vec::with_capacity(args.len()), Vec::new());
         for (index, arg) in args.iter().enumerate() {
-            let mut arg = arg.filter(|arg| !arg.ty.is_broken())?;
+            let mut arg = arg.filter(|arg| !arg.ty.may_be_anything())?;
             if let Some(share) = problem.add(arg) {
                 if written_args(arg.expr).is_empty() {
                     self.require(21, arg, "implicitly instantiated function as argument");
@@ -189,7 +203,12 @@ impl<'a> Checker<'a> {
         }
         let solved = match problem.solve(&pairs, self.file.version) {
             Ok(solved) => solved,
-            Err(_) if problem.bounds.iter().any(|bound| bound.is_broken()) || callee.ty.is_broken() => return None,
+            Err(_)
+                if problem.bounds.iter().any(|bound| bound.is_broken())
+                    || pairs.iter().any(|pair| pair.0.is_broken()) =>
+            {
+                return None;
+            }
             Err((culprit, why)) => {
                 let pos = culprit.map_or(call.rparen, |index| pairs[index].1.expr.start());
                 return self.fail(pos, format!("in call to {}, {why}", call.callee));
@@ -206,27 +225,30 @@ impl<'a> Checker<'a> {
     }
 
     /// Instantiates the generic function `x` so that it suits `target`.
-    pub(super) fn infer_from_target(&mut self, x: Operand<'a>, target: Option<Type>) -> Option<Operand<'a>> {
+    pub(super) fn infer_from_target(
+        &mut self,
+        x: Operand<'a>,
+        target: Option<(Type, &dyn Display)>,
+    ) -> Option<Operand<'a>> {
+        let (target, name) = target.unzip();
         if target.is_some_and(Type::is_broken) {
             return None;
         }
-        let mut problem = Problem::default();
+        let mut problem = Problem { target: name.map(ToString::to_string), ..Problem::default() };
         let share = problem.add(x)?;
         let target = target.and_then(Type::core).filter(|target| target.as_signature().is_some());
         if target.is_some() {
-            self.require(21, x, "implicitly instantiated function in assignment");
+            let how = if problem.given.is_empty() { "implicitly" } else { "partially" };
+            if self.require(18, x, "function instantiation") {
+                self.require(21, x, format_args!("{how} instantiated function in assignment"));
+            }
         } else if problem.given.is_empty() {
             return self.fail(x, format!("cannot use generic function {} without instantiation", x.expr));
         }
         let pair = target.map(|ty| (share.signature, Operand { ty, ..x }));
         match problem.solve(pair.as_slice(), self.file.version) {
             Ok(solved) => Some(self.instance(share.func, &solved, x.expr, x.expr.start())),
-            Err((culprit, why)) => match target.filter(|_| culprit.is_some()) {
-                Some(target) => {
-                    self.fail(x, format!("inferred type {} for {} does not match type {target}", x.ty, x.expr))
-                }
-                None => self.fail(x, why),
-            },
+            Err((_, why)) => self.fail(x, why),
         }
     }
 }

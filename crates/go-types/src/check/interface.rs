@@ -1,10 +1,11 @@
 //! Interface types and constraints. What an interface embeds is merged in at once, so it needs no more resolving.
 
 use super::{Checker, blank};
+use crate::display::qualified;
 use crate::relations::{intersection, union};
 use crate::types::Term;
 use crate::universe::UNIVERSE;
-use crate::{Interface, MethodKey, Type};
+use crate::{Interface, MethodKey, Object, Type, lazy};
 use gallop_base::Pos;
 use gallop_go_syntax::ast::{self, BinaryOp, Expr, ExprKind, UnaryOp};
 
@@ -90,8 +91,10 @@ impl<'a> Checker<'a> {
             ty.as_named().filter(|named| self.in_interface_method && named.decl.definition.is_in_progress())
         {
             if named.decl.definition.take_blame() {
-                self.error(named.decl.pos, "invalid recursive type: anonymous interface refers to itself");
+                lazy::refuse_knot(Object::Type(named.decl));
             }
+            Type::INVALID
+        } else if self.in_interface_method && lazy::in_method(|| ty.under()) == Type::INVALID {
             Type::INVALID
         } else if ty.is_interface() || ty.under() == Type::INVALID {
             ty
@@ -118,11 +121,16 @@ impl<'a> Checker<'a> {
                 continue;
             };
             match term.ty.as_interface() {
+                // No type has a defined type as its underlying one.
+                None if term.tilde && term.ty != term.ty.under() => {
+                    let (ty, under) = (term.ty, term.ty.under());
+                    self.error(part, format!("invalid use of ~ (underlying type of {ty} is {under})"));
+                }
                 Some(Interface { terms: Some(inner), .. }) => terms.extend(inner),
                 Some(_) => unrestricted = true,
                 None => {
                     if let Some(other) = written.iter().find(|other| other.overlaps(term)) {
-                        self.error(part, format!("overlapping terms {term} and {other}"));
+                        self.error(part, qualified(|| format!("overlapping terms {term} and {other}")));
                     }
                     written.push(term);
                     terms.push(term);
@@ -152,13 +160,12 @@ impl<'a> Checker<'a> {
             _ if ty.is_param() && tilde => format!("type in term {e} cannot be a type parameter"),
             _ if ty.is_param() => "term cannot be a type parameter".into(),
             Some(_) if tilde => format!("invalid use of ~ ({ty} is an interface)"),
-            None if tilde && ty != ty.under() => {
-                format!("invalid use of ~ (underlying type of {ty} is {})", ty.under())
+            Some(inner) if !inner.methods.is_empty() => {
+                qualified(|| format!("cannot use {ty} in union ({ty} contains methods)"))
             }
-            Some(inner) if !inner.methods.is_empty() => format!("cannot use {ty} in union ({ty} contains methods)"),
             Some(_) if ty == UNIVERSE.comparable => "cannot use comparable in union".into(),
             Some(inner) if inner.comparable && inner.terms.is_none() => {
-                format!("cannot use {ty} in union ({ty} embeds comparable)")
+                qualified(|| format!("cannot use {ty} in union ({ty} embeds comparable)"))
             }
             _ => return Some(term),
         };

@@ -120,7 +120,7 @@ impl Checker<'_> {
 
     pub(super) fn verify_labels(&mut self, mut labels: Labels) {
         for (ident @ Ident { name, .. }, keyword) in labels.strays {
-            match labels.named.get_mut(&name).filter(|named| named.definition.is_some()) {
+            match labels.named.get_mut(&name).filter(|named| named.definition.is_some_and(|it| it.pos < ident.pos)) {
                 Some(named) => {
                     named.used = true;
                     self.error(ident, format!("invalid {keyword} label {name}"));

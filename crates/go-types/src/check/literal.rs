@@ -57,7 +57,7 @@ impl<'a> Checker<'a> {
                 let what = if literal.ty.is_none() { " element" } else { "" };
                 let why = if ty.is_param() { " (no common underlying type)" } else { "" };
                 return if ty.is_broken() {
-                    None
+                    (!ty.may_be_anything()).then(|| self.computed(Op::Zero, ty, e, &[]))
                 } else {
                     self.fail(e, format!("invalid composite literal{what} type {ty}{why}"))
                 };
@@ -117,7 +117,7 @@ impl<'a> Checker<'a> {
             return self.error(key, format!("invalid field name {key} in struct literal"));
         };
         let (own, place) = (MethodKey::new(ident.name, self.package), format!("in struct literal of type {ty}"));
-        let message = match explain::lookalike(ty, own) {
+        let message = match explain::likely_member(ty, own, self.package) {
             Some((other, Member::Field(..))) if other != own => match other.package().filter(|&p| p != self.package) {
                 Some(_) if other.name() == ident.name => format!("cannot refer to unexported field {key} {place}"),
                 Some(_) => format!("unknown field {key} {place}, but does have unexported {}", other.name()),

@@ -19,17 +19,18 @@ const FRESH_VARIABLES: u32 = 22;
 const MAX_LOOP_DEPTH: u32 = 1_000;
 
 /// The types of the values that a function yields, or why it is not an iterator.
-fn yielded(function: Type) -> Result<Types, &'static str> {
+fn yielded(function: Type) -> Result<Types, String> {
     let signature = function.as_signature().ok_or("not a function")?;
     let ([yield_type], []) = (&signature.params[..], &signature.results[..]) else {
-        return Err(if signature.params.len() == 1 { "unexpected results" } else { "wrong argument count" });
+        return Err(if signature.params.len() == 1 { "unexpected results" } else { "wrong argument count" }.into());
     };
-    let callback = yield_type.core().and_then(Type::as_signature).ok_or("argument is not func")?;
+    let core = yield_type.core().ok_or_else(|| format!("in yield type, {}", explain::no_core(*yield_type)))?;
+    let callback = core.as_signature().ok_or("argument is not func")?;
     match callback.results[..] {
-        _ if callback.params.len() > 2 => Err("yield func has too many parameters"),
+        _ if callback.params.len() > 2 => Err("yield func has too many parameters".into()),
         [result] if result == Type::BOOL => Ok(callback.params[..].into()),
-        [result] if result.is(Class::BOOL) => Err("yield func returns user-defined boolean, not bool"),
-        _ => Err("yield func does not return bool"),
+        [result] if result.is(Class::BOOL) => Err("yield func returns user-defined boolean, not bool".into()),
+        _ => Err("yield func does not return bool".into()),
     }
 }
 
@@ -74,24 +75,26 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn range_stmt(&mut self, syntax: &'a ast::Range<'a>, label: Option<Name>, pos: Pos) -> bool {
-        if let Some(extra) = syntax.targets.get(2) {
-            self.error(extra, "range clause permits at most two iteration variables");
-        }
         let exprs = &syntax.targets[..syntax.targets.len().min(2)];
         let targets = if exprs.is_empty() { Targets::new() } else { self.targets(exprs, syntax.define, syntax.pos) };
         let is_blank = |target: &Target| matches!(target, Target::New(ident, _) if ident.name == blank());
 
         let outer_effect = std::mem::take(&mut self.saw_effect);
-        let x = self.value(&syntax.x).and_then(|x| match targets.first() {
-            Some(&Target::Place(key))
-                if x.ty.is_untyped() && x.ty.is(Class::NUMERIC) && !self.body.tree[key].ty.is_interface() =>
-            {
-                self.assignable(x, self.body.tree[key].ty, &"range clause")
+        let x = self.value(&syntax.x);
+        let types = x.and_then(|x| self.iterated_types(x, syntax.targets));
+        let x = x.filter(|_| types.is_some()).and_then(|x| match targets.first() {
+            Some(&Target::Place(key)) if x.ty.core().is_some_and(|core| core.is(Class::INTEGER)) => {
+                let ty = self.body.tree[key].ty;
+                let x = self.assignable(x, ty, &"range clause")?;
+                match x.ty.core().is_some_and(|core| core.is(Class::INTEGER)) {
+                    true => Some(x),
+                    false => self.fail(&exprs[0], format!("cannot use iteration variable of type {ty}")),
+                }
             }
-            _ if x.is_nil() || x.ty.is(Class::FLOAT) => Some(x),
             _ => self.with_default(x, &"range clause"),
         });
-        let types = x.and_then(|x| self.iterated_types(x, exprs));
+        // An untyped count has now been given its type.
+        let types = x.zip(types).map(|(x, types)| if x.ty.is(Class::INTEGER) { smallvec![x.ty] } else { types });
         let only_counts = !self.saw_effect && targets.get(1).is_none_or(is_blank);
         self.saw_effect = outer_effect;
         let operand = x.map(|x| match array_length(x.ty).filter(|_| only_counts) {
@@ -125,7 +128,7 @@ impl<'a> Checker<'a> {
                 (ty != Type::INVALID).then(|| Operand::new(Mode::Value, ty, self.local_node(temporary, e.pos), e)),
             );
         }
-        let assign = (!assigned.is_empty()).then(|| self.assignment(&assigned, &values, syntax.pos, "range clause"));
+        let assign = (!assigned.is_empty()).then(|| self.assignment(&assigned, &values, syntax.pos, "assignment"));
         let labels = Loop { exit: self.new_label(), next: self.new_label() };
         let (body, _) = self.loop_body(&syntax.body, label, labels, pos);
         kids[3] = assign.map_or(body, |assign| self.add(Op::Block, Type::void(), syntax.body.lbrace, &[assign, body]));
@@ -148,7 +151,7 @@ impl<'a> Checker<'a> {
             TypeKind::Chan(_, ChanDir::Send) => Err(format!(": receive from send-only channel {}", x.ty)),
             TypeKind::Chan(elem, _) => Ok(smallvec![elem]),
             TypeKind::Basic(basic) if basic.is(Class::STRING) => Ok(smallvec![Type::INT, Type::RUNE]),
-            TypeKind::Basic(basic) if basic.is_integer() => since(22).map(|()| smallvec![x.ty]),
+            TypeKind::Basic(basic) if basic.is(Class::INTEGER) => since(22).map(|()| smallvec![x.ty]),
             TypeKind::Func(_) => {
                 since(23).and(yielded(core).map_err(|why| format!(": func must be func(yield func(...) bool): {why}")))
             }
@@ -156,8 +159,14 @@ impl<'a> Checker<'a> {
         };
         let types = types.map_or_else(|why| self.fail(x, format!("cannot range over {x}{why}")), Some)?;
         if let Some(extra) = targets.get(types.len()) {
-            let limit = if types.is_empty() { "no iteration variables" } else { "only one iteration variable" };
-            self.error(extra, format!("range over {x} permits {limit}"));
+            self.error(
+                extra,
+                match types.len() {
+                    0 => format!("range over {x} permits no iteration variables"),
+                    1 => format!("range over {x} permits only one iteration variable"),
+                    _ => "range clause permits at most two iteration variables".into(),
+                },
+            );
         }
         Some(types)
     }

@@ -43,7 +43,7 @@ use crate::package::FileScope;
 use crate::tree::{Body, Local, LocalData, NodeId, Op};
 use crate::{Object, Package, Type};
 use gallop_base::{Diagnostic, Name, Pos, name};
-use gallop_go_syntax::ast::{Expr, Ident};
+use gallop_go_syntax::ast::{Expr, Field, Ident, VarDecl};
 use operand::Operand;
 use rustc_hash::FxHashMap;
 use std::fmt::Display;
@@ -119,6 +119,10 @@ struct Checker<'a> {
     body: Body,
     /// For each local, whether it has yet to be used.
     unused: Vec<bool>,
+    /// The declarations of locals that have a type, for messages.
+    typed_vars: Vec<&'a VarDecl<'a>>,
+    /// Those of the declared function, for messages.
+    params: &'a [Field<'a>],
     /// The children of the nodes that are being built.
     kids: Vec<NodeId>,
     /// The constants inside untyped expressions that are not constant themselves.
@@ -178,6 +182,8 @@ impl<'a> Checker<'a> {
             saw_effect: false,
             body: Body::default(),
             unused: Vec::new(),
+            typed_vars: Vec::new(),
+            params: &[],
             kids: Vec::new(),
             untyped_leaves: FxHashMap::default(),
         };

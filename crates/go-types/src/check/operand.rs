@@ -1,13 +1,15 @@
 //! What the checker knows about an expression that it has checked, and how messages describe that.
 
+use super::Checker;
 use super::explain::kind_name;
+use super::scope::Meaning;
 use super::type_expr::type_params_text;
 use crate::display::parameter_list;
-use crate::tree::NodeId;
+use crate::tree::{NodeId, Op};
 use crate::universe::Builtin;
-use crate::{Basic, FuncRef, Type, TypeName, Value};
+use crate::{Basic, FuncRef, Object, Type, TypeName, Value};
 use cranelift_entity::packed_option::ReservedValue;
-use gallop_go_syntax::ast::Expr;
+use gallop_go_syntax::ast::{Expr, ExprKind};
 use smallvec::SmallVec;
 use std::fmt;
 
@@ -90,9 +92,25 @@ impl<'a> Operand<'a> {
 /// `x (variable of type int)`
 impl fmt::Display for Operand<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (text, ty) = (self.expr.to_string(), self.ty);
-        let what = match self.mode {
-            _ if self.is_nil() => return f.write_str("nil"),
+        Aliased(*self, None).fmt(f)
+    }
+}
+
+/// An operand, with the alias by which its type was written.
+pub(super) struct Aliased<'a>(pub Operand<'a>, pub Option<&'a Expr<'a>>);
+
+impl Aliased<'_> {
+    pub fn type_text(&self) -> String {
+        self.1.map_or_else(|| self.0.ty.to_string(), Expr::to_string)
+    }
+}
+
+impl fmt::Display for Aliased<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (x, name) = (self.0, self.type_text());
+        let (text, ty) = (x.expr.to_string(), x.ty);
+        let what = match x.mode {
+            _ if x.is_nil() => return f.write_str("nil"),
             Mode::NoValue => return write!(f, "{text} (no value)"),
             Mode::Builtin(_) => return write!(f, "{text} (built-in)"),
             Mode::Type | Mode::GenericType(_) => return write!(f, "{text} (type)"),
@@ -113,9 +131,41 @@ impl fmt::Display for Operand<'_> {
         };
         match ty.as_param() {
             _ if ty.is_untyped() => write!(f, "{text} ({ty} {what})"),
-            Some(param) => write!(f, "{text} ({what} of type {ty} constrained by {})", param.bound().constraint_text()),
-            None if ty.as_named().is_some() => write!(f, "{text} ({what} of {} type {ty})", kind_name(ty)),
+            Some(param) => {
+                let empty = if ty.has_empty_type_set() { " with empty type set" } else { "" };
+                write!(f, "{text} ({what} of type {name} constrained by {}{empty})", param.bound_text(param.bound()))
+            }
+            None if ty.as_named().is_some() || self.1.is_some() => {
+                write!(f, "{text} ({what} of {} type {name})", kind_name(ty))
+            }
             None => write!(f, "{text} ({what} of type {ty})"),
         }
+    }
+}
+
+impl<'a> Checker<'a> {
+    /// Types do not remember aliases, so this looks at how a literal or the declaration of a variable writes its type.
+    #[cold]
+    pub(super) fn aliased(&self, x: Operand<'a>) -> Aliased<'a> {
+        let written = || match x.expr.unparen().kind {
+            ExprKind::Composite(literal) => literal.ty,
+            ExprKind::Name(_) if x.is_variable() => match self.body.tree[x.node].op {
+                Op::Global(var) => var.declared_type,
+                Op::Local(local) => {
+                    let pos = self.body.locals[local].pos;
+                    let param = self.params.iter().find(|param| param.name.is_some_and(|name| name.pos == pos));
+                    let var = || self.typed_vars.iter().find(|decl| decl.names.iter().any(|name| name.pos == pos))?.ty;
+                    param.map(|param| param.ty).or_else(var)
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        let is_alias = |ty: &&Expr<'_>| {
+            let base = if let ExprKind::Index(base, _) = ty.kind { base } else { ty };
+            let meaning = base.ident().and_then(|base| self.lookup(base.name));
+            matches!(meaning, Some(Meaning::Object(Object::Type(decl))) if decl.is_alias)
+        };
+        Aliased(x, written().filter(is_alias).filter(|_| !x.ty.is_broken()))
     }
 }

@@ -28,7 +28,8 @@ fn tree_op(op: BinaryOp) -> Op {
 fn may_match(x: Operand<'_>, y: Operand<'_>) -> bool {
     let agree = |class| x.ty.all(class) == y.ty.all(class);
     match (x.is_nil(), y.is_nil()) {
-        _ if x.ty.is_interface() || y.ty.is_interface() => true,
+        _ if x.ty.under() == Type::any() || y.ty.under() == Type::any() => true,
+        (false, false) if x.ty.is_interface() || y.ty.is_interface() => false,
         (true, _) => y.ty.has_nil(),
         (_, true) => x.ty.has_nil(),
         _ => agree(Class::BOOL) && agree(Class::STRING) && agree(Class::NUMERIC),
@@ -94,6 +95,9 @@ impl<'a> Checker<'a> {
         if let Mode::Type = x.mode {
             self.refuse_constraint(x.ty, operand);
             return Some(Operand::of_type(Type::pointer(x.ty), e));
+        }
+        if let Mode::Builtin(_) = x.mode {
+            return self.fail(x, format!("invalid operation: cannot indirect {x}"));
         }
         let x = self.as_value(x)?;
         match *x.ty.core_kind() {
@@ -182,7 +186,8 @@ impl<'a> Checker<'a> {
         let (x, y) = self.match_types(x, y)?;
         if x.ty != y.ty {
             let text = if std::ptr::eq(e, x.expr) { format!("{e} {}= {}", op.text(), y.expr) } else { e.to_string() };
-            let message = format!("invalid operation: {text} (mismatched types {} and {})", x.ty, y.ty);
+            let [left, right] = [x, y].map(|operand| self.aliased(operand).type_text());
+            let message = format!("invalid operation: {text} (mismatched types {left} and {right})");
             return if y.ty.is_broken() { None } else { self.fail(x, message) };
         }
         if !x.ty.all(class) {

@@ -148,11 +148,14 @@ impl Checker<'_> {
     pub(super) fn resolve_qualified(&mut self, import: &'static Import, member: Ident) -> Option<Meaning> {
         import.used.store(true, Ordering::Relaxed);
         let (package, name) = (import.package?, member.name);
-        let visible = |meaning: &Meaning| is_exported(name) || matches!(meaning, Meaning::Object(Object::Type(_)));
-        let Some(meaning) = package.member(name).filter(visible) else {
-            let alike = |other: &Name| is_exported(*other) && other.as_bytes().eq_ignore_ascii_case(name.as_bytes());
-            let hint = package.objects().map(Object::name).find(alike);
-            let hint = hint.map_or(String::new(), |other| format!(" (but have {other})"));
+        let alike = |other: &Name| is_exported(*other) && other.as_bytes().eq_ignore_ascii_case(name.as_bytes());
+        let lookalike = || package.objects().map(Object::name).find(alike);
+        // gc knows an unexported name only if exported declarations lead to it, as they tend to for these.
+        let is_known = |meaning: &Meaning| {
+            is_exported(name) || matches!(meaning, Meaning::Object(Object::Type(_))) || lookalike().is_some()
+        };
+        let Some(meaning) = package.member(name).filter(is_known) else {
+            let hint = lookalike().map_or(String::new(), |other| format!(" (but have {other})"));
             return self.fail(member, format!("undefined: {}.{name}{hint}", import.name));
         };
         if !is_exported(name) {

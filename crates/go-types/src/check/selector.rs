@@ -4,9 +4,15 @@ use super::operand::{Mode, Operand};
 use super::{Checker, explain};
 use crate::members::{Member, Miss};
 use crate::tree::{NodeId, Op};
-use crate::{Field, MethodKey, Object, Type};
+use crate::{Field, MethodKey, Object, Type, lazy};
 use gallop_base::Pos;
 use gallop_go_syntax::ast::{Expr, Ident};
+
+/// Whether the type of a field is being defined, in which case the cycle through its `owner` has been reported.
+fn closes_cycle(owner: Type, field: Type) -> bool {
+    let (Some(owner), Some(named)) = (owner.strip_pointer().0.as_named(), field.as_named()) else { return false };
+    named.decl.definition.is_in_progress() && lazy::through(Object::Type(owner.decl), || field.under()) == Type::INVALID
+}
 
 impl<'a> Checker<'a> {
     pub(super) fn selector(&mut self, base: &'a Expr<'a>, member: Ident, e: &'a Expr<'a>) -> Option<Operand<'a>> {
@@ -24,13 +30,13 @@ impl<'a> Checker<'a> {
         let key = MethodKey::probe(member.name, self.package);
         let found = match x.ty.select(key).ok().filter(|_| member.name != super::blank()) {
             Some(found) => found,
-            None => return self.explain_selector(x.ty, member, e),
+            None => return self.explain_selector(x, member, e),
         };
         if let Member::Concrete(_, func) = found.member {
             self.mention(Object::Func(func.func()));
         }
         let ty = found.member.ty();
-        if ty == Type::INVALID {
+        if ty == Type::INVALID || !self.settled && closes_cycle(x.ty, ty) {
             return None;
         }
         if let Mode::Type = x.mode {
@@ -83,7 +89,8 @@ impl<'a> Checker<'a> {
     }
 
     #[cold]
-    fn explain_selector<T>(&mut self, ty: Type, member: Ident, e: &Expr<'_>) -> Option<T> {
+    fn explain_selector<T>(&mut self, x: Operand<'a>, member: Ident, e: &Expr<'_>) -> Option<T> {
+        let ty = x.ty;
         let (name, key) = (member.name, MethodKey::new(member.name, self.package));
         let base = ty.pointee().unwrap_or(ty);
         let hides_members = |field: &Field| field.embedded && field.ty.strip_pointer().0.is_broken();
@@ -96,18 +103,19 @@ impl<'a> Checker<'a> {
         if ty.select(key).err() == Some(Miss::Ambiguous) && name != super::blank() {
             return self.fail(member, format!("ambiguous selector {e}"));
         }
-        let absent = format!("type {ty} has no field or method {name}");
-        let why = explain::pointer_to_interface(ty).unwrap_or_else(|| match explain::lookalike(ty, key) {
-            Some((other, member)) if other != key => {
-                let kind = if matches!(member, Member::Field(..)) { "field" } else { "method" };
-                match other.package().filter(|&package| package != self.package) {
-                    Some(_) if other.name() == name => format!("cannot refer to unexported {kind} {name}"),
-                    Some(_) => format!("{absent}, but does have unexported {kind} {}", other.name()),
-                    None => format!("{absent}, but does have {kind} {}", other.name()),
+        let absent = format!("type {} has no field or method {name}", self.aliased(x).type_text());
+        let why =
+            explain::pointer_to_interface(ty).unwrap_or_else(|| match explain::likely_member(ty, key, self.package) {
+                Some((other, member)) if other != key => {
+                    let kind = if matches!(member, Member::Field(..)) { "field" } else { "method" };
+                    match other.package().filter(|&package| package != self.package) {
+                        Some(_) if other.name() == name => format!("cannot refer to unexported {kind} {name}"),
+                        Some(_) => format!("{absent}, but does have unexported {kind} {}", other.name()),
+                        None => format!("{absent}, but does have {kind} {}", other.name()),
+                    }
                 }
-            }
-            _ => absent,
-        });
+                _ => absent,
+            });
         self.fail(member, format!("{e} undefined ({why})"))
     }
 }

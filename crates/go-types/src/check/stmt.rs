@@ -3,9 +3,10 @@
 //! A statement pushes its nodes as children of the block around it, and tells whether it is a terminating statement.
 
 use super::Checker;
+use super::assign::Target;
 use super::call::have_and_want;
 use super::labels::Labels;
-use super::operand::{Operand, Role};
+use super::operand::{Mode, Operand, Role};
 use super::scope::Meaning;
 use crate::basic::Class;
 use crate::tree::{FuncData, FuncId, Local, NodeId, Op};
@@ -118,7 +119,7 @@ impl<'a> Checker<'a> {
             StmtKind::Decl(decls) => decls.iter().for_each(|decl| self.local_decl(decl)),
             StmtKind::Labeled(name, inner) => {
                 self.define_label(name);
-                return self.stmt(inner, Some(name.name));
+                return self.stmt(inner, Some(name.name).filter(|&name| name != super::blank()));
             }
             StmtKind::Block(block) => {
                 let (node, terminates) = self.block(block);
@@ -136,7 +137,14 @@ impl<'a> Checker<'a> {
             }
             StmtKind::Assign(left, right) | StmtKind::Define(left, right) => {
                 let targets = self.targets(left, matches!(stmt.kind, StmtKind::Define(..)), pos);
-                let values = self.values_for(left.len(), right);
+                let mut values = self.values_for(left.len(), right);
+                for ((value, target), e) in values.iter_mut().zip(&targets).zip(left) {
+                    if let (Some(x @ Operand { mode: Mode::GenericFunc(_), .. }), &Target::Place(place)) =
+                        (*value, target)
+                    {
+                        *value = self.suited(x, self.body.tree[place].ty, e);
+                    }
+                }
                 let node = self.assignment(&targets, &values, pos, "assignment");
                 self.kids.push(node);
             }
@@ -176,7 +184,7 @@ impl<'a> Checker<'a> {
         if !define {
             return left.iter().map(|e| self.target(e)).collect();
         }
-        self.function.last_var = left.iter().find_map(Expr::ident);
+        self.function.last_var = left.iter().find_map(Expr::ident).map(|ident| Ident { pos, ..ident });
         self.define_targets(left, pos)
     }
 
@@ -243,7 +251,9 @@ impl<'a> Checker<'a> {
             self.errors.extend(hidden.collect::<Vec<_>>());
         } else if values.len() == wanted.len() {
             for (x, &ty) in values.into_iter().zip(wanted) {
-                let node = x.and_then(|x| self.assign(x, ty, &"return statement"));
+                let node = x
+                    .and_then(|x| self.suited(x, ty, &"result variable"))
+                    .and_then(|x| self.assign(x, ty, &"return statement"));
                 self.push(node);
             }
         } else if values.iter().all(Option::is_some) {

@@ -11,6 +11,7 @@ use crate::{Basic, Field, Subst, Type, TypeKind, TypeName};
 use gallop_base::{Diagnostic, Pos};
 use gallop_go_syntax::ast::{self, Expr, ExprKind, Exprs, Ident, UnaryOp};
 use gallop_go_syntax::is_exported;
+use std::sync::atomic::Ordering;
 
 /// The runtime keeps the size of a channel's element in 16 bits.
 const MAX_CHANNEL_ELEMENT: u64 = 0xffff;
@@ -24,7 +25,7 @@ impl TypeName {
 
 pub(super) fn type_params_text(params: &[Type]) -> String {
     let params = params.iter().filter_map(|param| param.as_param());
-    format!("[{}]", joined(params.map(|param| format!("{} {}", param.name, param.bound().constraint_text())), ", "))
+    format!("[{}]", joined(params.map(|param| format!("{} {}", param.name, param.bound_text(param.bound()))), ", "))
 }
 
 pub(super) fn too_many_parts() -> String {
@@ -56,7 +57,7 @@ impl<'a> Checker<'a> {
                 self.later(move |this| {
                     if elem.size() > MAX_CHANNEL_ELEMENT && !elem.too_large() {
                         this.package
-                            .size_errors
+                            .late_errors
                             .lock()
                             .push(Diagnostic::new(pos, "channel element type too large (>64kB)"));
                     }
@@ -76,9 +77,12 @@ impl<'a> Checker<'a> {
                     None
                 }
             },
-            ExprKind::Name(_) | ExprKind::Selector(..) => {
-                self.type_or_generic(e).and_then(|x| self.instantiated(x)).map(|x| x.ty)
-            }
+            ExprKind::Name(_) | ExprKind::Selector(..) => self.type_or_generic(e).and_then(|x| match x.mode {
+                Mode::GenericType(decl) => {
+                    self.fail(e, format!("cannot use generic type {} without instantiation", decl.generic_text()))
+                }
+                _ => Some(x.ty),
+            }),
             ExprKind::Bad => self.bad_syntax(),
             _ => {
                 self.raw(e, None);
@@ -104,7 +108,14 @@ impl<'a> Checker<'a> {
             ExprKind::Name(name) => self.resolve(Ident { name, pos: e.pos })?,
             ExprKind::Selector(base, member) => match self.as_import(base) {
                 Some(import) => self.resolve_qualified(import, member)?,
-                None => return self.raw(e, None).and_then(|_| self.fail(e, format!("{e} is not a type"))),
+                None => {
+                    let x = self.raw(base, None)?;
+                    // A type that selects from itself is a cycle.
+                    let is_cycle = matches!(x.mode, Mode::Type)
+                        && x.ty.as_named().is_some_and(|named| named.args.is_empty())
+                        && x.ty.under() == Type::INVALID;
+                    return if is_cycle { None } else { self.fail(e, format!("{e} is not a type")) };
+                }
             },
             _ => return Some(Operand::of_type(self.ty(e), e)).filter(|x| x.ty != Type::INVALID),
         };
@@ -130,8 +141,11 @@ impl<'a> Checker<'a> {
         }
         let pos = e.start();
         self.later(move |this| {
-            if let Some(interface) = ty.as_interface().filter(|interface| interface.is_constraint()) {
-                let why = if interface.comparable { "is (or embeds) comparable" } else { "contains type constraints" };
+            if let Some(interface) = ty.as_interface().filter(|interface| interface.is_constraint())
+                && !ty.as_named().is_some_and(|named| named.decl.heads_cycle.load(Ordering::Relaxed))
+            {
+                let why =
+                    if interface.terms.is_none() { "is (or embeds) comparable" } else { "contains type constraints" };
                 this.error(pos, format!("cannot use type {ty} outside a type constraint: interface {why}"));
             }
         });
@@ -152,7 +166,7 @@ impl<'a> Checker<'a> {
             ty.kind().for_each_part(|part| first_to_be = first_to_be && !part.too_large());
             if first_to_be {
                 this.package
-                    .size_errors
+                    .late_errors
                     .lock()
                     .push(Diagnostic::new(pos, format!("type {ty} larger than address space")));
             }
@@ -219,12 +233,6 @@ impl<'a> Checker<'a> {
     pub(super) fn func_type(&mut self, syntax: &'a ast::FuncType<'a>) -> Type {
         let ast::FuncType { params, results } = *syntax;
         let is_dots = |field: &&ast::Field<'_>| matches!(field.ty.kind, ExprKind::DotsType(_));
-        if let Some(field) = params.iter().rev().skip(1).rfind(is_dots) {
-            self.error(field.ty, "can only use ... with final parameter in list");
-        }
-        if let Some(field) = results.iter().find(is_dots) {
-            self.error(field.ty, "invalid use of ...");
-        }
         for (ident, first) in self.repeats(params.iter().chain(results).filter_map(|field| field.name)) {
             self.error(ident, redeclared(ident.name, first));
         }
@@ -282,7 +290,8 @@ impl<'a> Checker<'a> {
         if given.len() != own.len() {
             let (how, have, want) =
                 (if given.len() < own.len() { "not enough" } else { "too many" }, given.len(), own.len());
-            return self.fail(e, format!("{how} type arguments for type {}: have {have}, want {want}", decl.name));
+            self.error(e, format!("{how} type arguments for type {}: have {have}, want {want}", decl.name));
+            return Some(Type::named(decl.stand_in(), &given[..]));
         }
         let args: Types = implicit.iter().chain(&given).copied().collect();
         self.verify_instance(decl.params(), &args, implicit.len(), syntax, e.start());
@@ -291,7 +300,8 @@ impl<'a> Checker<'a> {
         } else {
             Type::named(decl, &args[..])
         };
-        self.within_limit(ty, e)
+        let ty = self.within_limit(ty, e)?;
+        Some(if ty.is_generic() { ty } else { self.refuse_too_large(ty, e.start()) })
     }
 
     /// Sees that type arguments satisfy their constraints. Those from `first` on were written as `syntax`, as far as it
@@ -311,8 +321,9 @@ impl<'a> Checker<'a> {
         let places: Vec<Pos> = (0..args.len() - first).map(|i| syntax.get(i).map_or(pos, Expr::start)).collect();
         self.later(move |this| {
             for ((&param, &arg), pos) in params.iter().zip(&args).skip(first).zip(places) {
-                let bound = Subst::new(params, &args).apply(param.as_param().map_or(Type::INVALID, |p| p.bound()));
-                if let Some(why) = explain::unsatisfied(arg, bound, this.file.version) {
+                let Some(declared) = param.as_param() else { continue };
+                let bound = Subst::new(params, &args).apply(declared.bound());
+                if let Some(why) = explain::unsatisfied(arg, declared, bound, this.file.version) {
                     return this.error(pos, why);
                 }
                 if arg.not_in_heap() {

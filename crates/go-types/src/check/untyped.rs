@@ -86,10 +86,11 @@ impl<'a> Checker<'a> {
             Op::Binary(Shl | Shr) if !ty.all(Class::INTEGER) => {
                 let left = self.body.tree.kids(id)[0];
                 let text = self.untyped_leaves.get(&left).map_or(String::new(), |leaf| format!("{} ", leaf.expr));
-                return self.fail(
+                self.error(
                     self.body.tree[left].pos,
                     format!("invalid operation: shifted operand {text}(type {ty}) must be integer"),
                 );
+                0
             }
             Op::Binary(Shl | Shr) => 1,
             _ => self.body.tree.kids(id).len(),

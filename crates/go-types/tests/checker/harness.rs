@@ -1,7 +1,7 @@
 //! Checks source text against the installed standard library, and compares its errors with those it expects.
 
 use gallop_base::{Diagnostic, Name, SourceFile};
-use gallop_go_syntax::{Bodies, parse_file, stops_checking};
+use gallop_go_syntax::{Bodies, parse_file};
 use gallop_go_types::{Config, Package, check_package};
 use gallop_load::Goroot;
 use std::collections::HashMap;
@@ -51,38 +51,14 @@ pub fn finish(package: &'static Package, mut errors: Vec<Diagnostic>) -> Vec<Dia
 
 /// Checks one file as a package. A first line with `-lang=go1.N` sets the language version.
 pub fn check(path: &str, text: &[u8], has_assembly: bool) -> (&'static Package, Vec<Diagnostic>) {
-    check_files("p", &[(path.into(), text.into())], Bodies::Parse, has_assembly, &HashMap::new())
-}
-
-/// The name and the text of a file.
-pub type Source = (String, Vec<u8>);
-
-/// Checks a package that may import `others`. If bodies are skipped, syntax errors hide the rest, as in a build.
-pub fn check_files(
-    path: &str,
-    sources: &[Source],
-    bodies: Bodies,
-    has_assembly: bool,
-    others: &HashMap<Name, &'static Package>,
-) -> (&'static Package, Vec<Diagnostic>) {
     static STD: LazyLock<HashMap<Name, &'static Package>> =
         LazyLock::new(|| collect(&["std"], true).into_iter().map(|(package, _)| (package.path, package)).collect());
-    let parse = |(name, text): &Source| parse_file(SourceFile::new(name, text.clone()).unwrap(), bodies);
-    let (files, errors): (Vec<_>, Vec<_>) = sources.iter().map(parse).unzip();
-    let mut errors = errors.concat();
-
-    let first_line = String::from_utf8_lossy(sources[0].1.split(|&byte| byte == b'\n').next().unwrap());
+    let (file, mut errors) = parse_file(SourceFile::new(path, text.into()).unwrap(), Bodies::Parse);
+    let first_line = String::from_utf8_lossy(text.split(|&byte| byte == b'\n').next().unwrap());
     let lang = first_line.split_once("-lang=go1.").and_then(|(_, rest)| rest.split(['.', ' ']).next()?.parse().ok());
     let config = Config { version: lang.unwrap_or(Config::default().version), has_assembly, ..Config::default() };
-    let import = |path| others.get(&path).or(STD.get(&path)).copied();
-    let (package, more) = check_package(Name::new(path), files, config, &import);
-    if bodies == Bodies::Skip && errors.iter().any(stops_checking) {
-        return (package, errors);
-    }
+    let (package, more) = check_package(Name::new("p"), vec![file], config, &|path| STD.get(&path).copied());
     errors.extend(more);
-    if bodies == Bodies::Skip && package.funcs().flat_map(|func| func.errors()).any(stops_checking) {
-        errors.clear();
-    }
     (package, finish(package, errors))
 }
 
