@@ -22,6 +22,7 @@ use std::path::PathBuf;
 #[derive(Clone, Copy, PartialEq)]
 enum Suite {
     Testdir,
+    Types,
     Libraries,
     Compile,
     Std,
@@ -36,11 +37,12 @@ struct Part {
 }
 
 impl Suite {
-    const ALL: [Suite; 4] = [Suite::Testdir, Suite::Libraries, Suite::Compile, Suite::Std];
+    const ALL: [Suite; 5] = [Suite::Testdir, Suite::Types, Suite::Libraries, Suite::Compile, Suite::Std];
 
     fn name(self) -> &'static str {
         match self {
             Suite::Testdir => "testdir",
+            Suite::Types => "types",
             Suite::Libraries => "libraries",
             Suite::Compile => "compile",
             Suite::Std => "std",
@@ -49,7 +51,8 @@ impl Suite {
 
     fn parts(self, tools: &Tools) -> Result<Vec<Part>> {
         let names = match self {
-            Suite::Testdir => testdir::actions().map(String::from).into(),
+            Suite::Testdir => testdir::parts().map(String::from).collect(),
+            Suite::Types => testdir::TYPES_PARTS.map(String::from).into(),
             Suite::Libraries => gotest::libraries(tools)?,
             Suite::Compile => vec![compile::PART.into()],
             Suite::Std => gotest::std_packages(tools)?,
@@ -67,6 +70,7 @@ impl Part {
     fn run(&self, tools: &Tools) -> Result<String> {
         match self.suite {
             Suite::Testdir => testdir::verdicts(tools, &self.name, 1),
+            Suite::Types => testdir::types_verdicts(tools, &self.name),
             Suite::Compile => compile::verdicts(tools, &["std"]),
             Suite::Libraries => Subject::library(tools, &self.name)?.run(),
             Suite::Std => Subject::std(tools, &self.name).run(),
@@ -78,6 +82,12 @@ impl Part {
         fs::create_dir_all(&dir)?;
         Ok(dir.join(format!("{}.log", self.name.replace('/', "_"))))
     }
+}
+
+/// Tells whether the records explain why a test of `$GOROOT/test` or of the type checkers fails.
+pub fn known_failures() -> Result<impl Fn(&str) -> bool + Sync> {
+    let records = [Record::read(&Suite::Testdir.record_path())?, Record::read(&Suite::Types.record_path())?];
+    Ok(move |test: &str| records.iter().any(|record| record.excuses(test)))
 }
 
 pub fn main(mut args: Arguments) -> Result<bool> {
@@ -108,7 +118,7 @@ pub fn main(mut args: Arguments) -> Result<bool> {
         let mut record = Record::read(&record_path)?;
         let known = record.entry(&part.name);
         let results = match part.suite {
-            Suite::Testdir | Suite::Compile => Results::from_lines(&log),
+            Suite::Testdir | Suite::Types | Suite::Compile => Results::from_lines(&log),
             Suite::Libraries => Subject::library(&tools, &part.name)?.results(&log, &known)?,
             Suite::Std => Subject::std(&tools, &part.name).results(&log, &known)?,
         };

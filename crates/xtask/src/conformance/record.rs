@@ -28,6 +28,7 @@ pub enum Verdict {
     /// With the line that best says why.
     Failed(String),
     FailedUnderGoToo(String),
+    NotApplicable(String),
 }
 
 /// The verdict of each test of a part, by name.
@@ -35,10 +36,14 @@ pub enum Verdict {
 pub struct Results(pub BTreeMap<String, Verdict>);
 
 impl Results {
-    /// Reads a line for each test: its name alone if it passed, else its name, a tab and what went wrong.
+    /// Reads a line for each test: its name alone if it passed, else its name, a tab and what went wrong, or
+    /// `n/a: ` and why it was not run.
     pub fn from_lines(log: &str) -> Results {
         let verdict = |line: &str| match line.split_once('\t') {
-            Some((name, why)) => (name.into(), Verdict::Failed(why.into())),
+            Some((name, why)) => match why.strip_prefix("n/a: ") {
+                Some(why) => (name.into(), Verdict::NotApplicable(why.into())),
+                None => (name.into(), Verdict::Failed(why.into())),
+            },
             None => (line.into(), Verdict::Passed),
         };
         Results(log.lines().map(verdict).collect())
@@ -92,6 +97,7 @@ impl Entry {
                     entry.skipped += 1;
                     continue;
                 }
+                (Verdict::NotApplicable(why), _) => Exception { kind: NOT_APPLICABLE, reason: why.clone() },
                 (Verdict::FailedUnderGoToo(why), _) => Exception { kind: GO_TOO, reason: why.clone() },
                 (Verdict::Failed(why), _) => {
                     problems.push(format!("{test}: {why}"));
@@ -116,6 +122,11 @@ impl Record {
 
     pub fn write(&self, path: &Path) -> Result<()> {
         fs::write(path, self.text()).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// Whether any part excuses the test.
+    pub fn excuses(&self, test: &str) -> bool {
+        self.0.values().any(|entry| entry.excuses(test))
     }
 
     pub fn entry(&self, part: &str) -> Entry {

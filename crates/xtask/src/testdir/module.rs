@@ -1,13 +1,14 @@
 //! The tests that Go's runner feeds to the compiler package by package. Here they are copied into a scratch module.
 
 use super::{Failure, Runner, Test, run};
+use crate::process::Finished;
 use crate::tools;
 use anyhow::{Context, Result};
 use std::fs;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
-struct Module(TempDir);
+pub struct Module(TempDir);
 
 impl Module {
     fn new(test: &Test, path: &str, default_version: &str) -> Result<Module> {
@@ -18,7 +19,7 @@ impl Module {
     }
 
     /// A module of packages that the compiler would be given one at a time.
-    fn for_packages(test: &Test) -> Result<Module> {
+    pub fn for_packages(test: &Test) -> Result<Module> {
         Module::new(test, "test", &format!("1.{}", gallop_load::GO_MINOR))
     }
 
@@ -29,18 +30,40 @@ impl Module {
     }
 
     /// Adds a file to a package, which like one given to the compiler alone may have functions without bodies.
-    fn add(&self, package: &Path, file: &Path, source: &[u8]) -> Result<()> {
-        self.write(&package.join("empty.s"), b"")?;
+    pub fn add(&self, test: &Test, package: &Path, file: &Path, source: &[u8]) -> Result<()> {
+        if !test.recipe.complete {
+            self.write(&package.join("empty.s"), b"")?;
+        }
         let name = file.file_name().context("a file has a name")?.to_string_lossy();
         self.write(&package.join(name.replace("_test.go", "test.go")), source)
     }
 
-    fn compile(&self, runner: &Runner, test: &Test) -> Result<Option<Failure>> {
-        let mut build = runner.build(Path::new("/dev/null"));
-        Ok(Failure::of_step("build", &runner.step(test, build.current_dir(&self.0).args(["-tags=test_run", "./..."]))?))
+    pub fn dir(&self) -> &Path {
+        self.0.path()
     }
 
-    fn run(&self, runner: &Runner, test: &Test, package: &Path) -> Result<Option<Failure>> {
+    /// The name and the text of each Go file.
+    pub fn sources(&self) -> Result<Vec<(String, String)>> {
+        let mut sources = Vec::new();
+        for entry in walkdir::WalkDir::new(&self.0) {
+            let entry = entry?;
+            if entry.path().extension().is_some_and(|extension| extension == "go") {
+                let text = String::from_utf8_lossy(&fs::read(entry.path())?).into_owned();
+                sources.push((entry.file_name().to_string_lossy().into_owned(), text));
+            }
+        }
+        Ok(sources)
+    }
+
+    pub fn build(&self, runner: &Runner, test: &Test) -> Result<Finished> {
+        runner.step(test, runner.build(Path::new("/dev/null")).current_dir(&self.0).args(["-tags=test_run", "./..."]))
+    }
+
+    fn compile(&self, runner: &Runner, test: &Test) -> Result<Option<Failure>> {
+        Ok(Failure::of_step("build", &self.build(runner, test)?))
+    }
+
+    pub fn run(&self, runner: &Runner, test: &Test, package: &Path) -> Result<Option<Failure>> {
         run::program(runner, test, &test.recipe.args, |build| {
             build.current_dir(&self.0).arg(Path::new(".").join(package))
         })
@@ -52,7 +75,7 @@ fn folder(runner: &Runner, test: &Test) -> PathBuf {
 }
 
 /// Makes a package of each run of files that have one package name, called after its first file. Returns the last.
-fn packages(runner: &Runner, test: &Test) -> Result<(Module, PathBuf)> {
+pub fn packages(runner: &Runner, test: &Test) -> Result<(Module, PathBuf)> {
     let module = Module::for_packages(test)?;
     let (mut clause, mut package) = (None, PathBuf::new());
     for entry in walkdir::WalkDir::new(folder(runner, test)).max_depth(1).sort_by_file_name() {
@@ -62,10 +85,10 @@ fn packages(runner: &Runner, test: &Test) -> Result<(Module, PathBuf)> {
             let name = source
                 .lines()
                 .find_map(|line| line.strip_prefix("package ")?.split_whitespace().next().map(String::from));
-            if name != std::mem::replace(&mut clause, name.clone()) {
+            if name != std::mem::replace(&mut clause, name.clone()) || test.recipe.package_per_file {
                 package = path.file_stem().context("a file has a name")?.into();
             }
-            module.add(&package, &path, source.as_bytes())?;
+            module.add(test, &package, &path, source.as_bytes())?;
         }
     }
     Ok((module, package))
@@ -86,7 +109,7 @@ fn tree(runner: &Runner, test: &Test) -> Result<Module> {
 /// `// compile`
 pub fn compile_file(runner: &Runner, test: &Test) -> Result<Option<Failure>> {
     let module = Module::for_packages(test)?;
-    module.add(Path::new("p"), Path::new("p.go"), &fs::read(runner.dir.join(&test.name))?)?;
+    module.add(test, Path::new("p"), Path::new("p.go"), &fs::read(runner.dir.join(&test.name))?)?;
     module.compile(runner, test)
 }
 

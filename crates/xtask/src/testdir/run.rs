@@ -39,7 +39,7 @@ pub fn program(
     let expected = runner.dir.join(&test.name).with_extension("out");
     let want = if expected.exists() { fs::read(expected)? } else { Vec::new() };
     let difference = process::first_difference(&output, &want);
-    Ok(difference.map(|difference| Failure { summary: format!("output {difference}"), output }))
+    Ok(difference.map(|difference| Failure::new(format!("output {difference}"), output)))
 }
 
 /// `// run`
@@ -47,12 +47,17 @@ pub fn file(runner: &Runner, test: &Test) -> Result<Option<Failure>> {
     program(runner, test, &test.recipe.args, |build| build.arg(&test.name).args(&test.recipe.files))
 }
 
+/// What a test that writes another prints.
+pub fn printed(runner: &Runner, test: &Test) -> Result<Result<Vec<u8>, Failure>> {
+    let files = test.recipe.files.iter().map(|file| file.trim_start_matches("./"));
+    output_of(runner, test, &test.recipe.args, |build| build.arg(&test.name).args(files))
+}
+
 /// `// runoutput`: the test prints the program to run.
 pub fn generated(runner: &Runner, test: &Test) -> Result<Option<Failure>> {
     let scratch = tools::scratch_dir()?;
     let source = scratch.path().join("generated.go");
-    let files = test.recipe.files.iter().map(|file| file.trim_start_matches("./"));
-    match output_of(runner, test, &test.recipe.args, |build| build.arg(&test.name).args(files))? {
+    match printed(runner, test)? {
         Ok(text) => fs::write(&source, text)?,
         Err(failure) => return Ok(Some(failure)),
     }

@@ -21,17 +21,18 @@ mod tools;
 use anyhow::{Result, bail};
 use pico_args::Arguments;
 use std::process::ExitCode;
+pub use testdir::slice_of_error_tests;
 
 const USAGE: &str = "\
 usage: cargo xtask COMMAND [--gallop PATH] [OPTION..] [FILTER..]
 
   conformance [--update] [--reuse]
-      Runs the suites testdir, libraries, compile and std, and compares with the records in conformance/. Parts are
-      named like std:net/http. --update rewrites their records. --reuse runs only those that have no log yet.
+      Runs the suites testdir, types, libraries, compile and std, and compares with the records in conformance/. Parts
+      are named like std:net/http. --update rewrites their records. --reuse runs only those that have no log yet.
   conformance --slice
       Runs a little of testdir, std and compile, as `make test` does.
   run-tests [--action NAME] [--jobs N] [--timeout SECONDS] [--failed] [--list]
-      Runs the plain tests of $GOROOT/test that run, build or compile.
+      Runs the tests of $GOROOT/test, or with --action types those of the type checkers, and shows each failure.
       --failed keeps to those that failed when last run.
   programs
       Builds the example site, gofmt and the go command, and checks them against the real ones. Builds esbuild,
@@ -51,7 +52,7 @@ usage: cargo xtask COMMAND [--gallop PATH] [OPTION..] [FILTER..]
 
 Only names that contain a FILTER are run. Without --gallop, a release build of this checkout is made and used.";
 
-fn main() -> ExitCode {
+pub fn main() -> ExitCode {
     match run(Arguments::from_env()) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
