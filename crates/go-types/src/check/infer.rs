@@ -116,16 +116,17 @@ impl Problem {
                 };
                 let core = exact.or_else(|| common_under(terms.iter().map(|term| term.ty)));
                 let shape = if terms.iter().any(|term| term.tilde) { known.under() } else { known };
+                let has_other_core = || {
+                    let core = common_under(interface.type_set().into_iter().flatten().map(|term| term.ty));
+                    core.is_some() && core != known.core()
+                };
                 let why = if core.is_some_and(|core| {
                     core.has_unknown() | known.has_unknown() && !unifier.unify(shape, core, Match::Loose)
-                }) {
-                    String::new()
-                } else if !bound.has_unknown()
+                }) || !bound.has_unknown()
                     && !known.has_unknown()
                     && !known.is_broken()
                     && !interface.admits(known)
-                    && common_under(interface.type_set().into_iter().flatten().map(|term| term.ty))
-                        .is_some_and(|core| Some(core) != known.core())
+                    && has_other_core()
                 {
                     String::new()
                 } else if bound.has_unknown() && !known.has_unknown() && !unifier.has_methods(known, interface) {
