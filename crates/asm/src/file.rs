@@ -179,7 +179,7 @@ impl Assembler {
         for (mut symbol, uses) in self.functions {
             for DataUse { field, variable, pos } in uses {
                 match (self.data.get(&variable), &mut symbol.func) {
-                    (Some(data), Some(info)) => field(info).clone_from(&data.bytes),
+                    (Some(data), Some(info)) => *field(info) = data.bytes.clone().into(),
                     _ => self.errors.push(Diagnostic::new(pos, "FUNCDATA must name a variable with DATA in this file")),
                 }
             }
@@ -193,7 +193,7 @@ impl Assembler {
             let section = if flags & flag::RODATA != 0 { Section::ReadOnly } else { Section::Data };
             // Vector loads count on this: a variable is aligned to the greatest power of two that it can hold.
             let align = 1 << size.clamp(1, MAX_DATA_ALIGN).ilog2();
-            symbols.push(Symbol { align, size, relocs, ..Symbol::new(sym, section, bytes) });
+            symbols.push(Symbol { align, size, relocs, facts: flag::facts(flags), ..Symbol::new(sym, section, bytes) });
         }
         Diagnostic::sort(&mut self.errors);
         self.errors.truncate(MAX_ERRORS);

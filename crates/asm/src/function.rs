@@ -8,7 +8,7 @@ use crate::mnemonic::{self, Meaning};
 use crate::operand::{Base, Memory, Operand, Operands};
 use crate::register::Reg;
 use gallop_base::{Diagnostic, Name, Pos, name};
-use gallop_object::{Class, Fact, FuncInfo, PcTable, Reloc, RelocKind, Section, Sym, Symbol};
+use gallop_object::{Bytes, Class, FuncInfo, PcTable, Reloc, RelocKind, Section, Sym, Symbol};
 use iced_x86::{Mnemonic, Register};
 use rustc_hash::FxHashMap;
 
@@ -45,7 +45,7 @@ pub struct Function {
 
 /// A `FUNCDATA` whose contents are a variable of the file.
 pub struct DataUse {
-    pub field: fn(&mut FuncInfo) -> &mut Vec<u8>,
+    pub field: fn(&mut FuncInfo) -> &mut Bytes,
     pub variable: Sym,
     pub pos: Pos,
 }
@@ -238,7 +238,7 @@ impl Builder<'_> {
     }
 
     fn funcdata(&mut self, table: i64, variable: Sym) -> Result<(), String> {
-        let field: fn(&mut FuncInfo) -> &mut Vec<u8> = match table {
+        let field: fn(&mut FuncInfo) -> &mut Bytes = match table {
             0 => |info| &mut info.args_maps,
             1 => |info| &mut info.locals_maps,
             5 => |info| &mut info.arg_info,
@@ -247,7 +247,7 @@ impl Builder<'_> {
         match variable.name().as_bytes() {
             b"go_args_stackmap" => {}
             // Two bitmaps, of no bits.
-            b"no_pointers_stackmap" => *field(&mut self.info) = vec![2, 0, 0, 0, 0, 0, 0, 0],
+            b"no_pointers_stackmap" => *field(&mut self.info) = Bytes::Borrowed(&[2, 0, 0, 0, 0, 0, 0, 0]),
             _ => self.data_uses.push(DataUse { field, variable, pos: self.state.pos }),
         }
         Ok(())
@@ -384,7 +384,7 @@ impl Builder<'_> {
         let symbol = Symbol {
             align: aligns.fold(FUNC_ALIGN, u32::max),
             relocs: relocs.collect(),
-            facts: Vec::from_iter((self.function.flags & flag::REFLECTMETHOD != 0).then_some(Fact::ReflectsAllMethods)),
+            facts: flag::facts(self.function.flags),
             func: Some(Box::new(info)),
             ..Symbol::new(self.function.sym, Section::Text, code)
         };

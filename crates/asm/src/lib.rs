@@ -41,6 +41,9 @@ pub fn assemble(path: &str, config: &Config) -> Result<Vec<Symbol>, Vec<Diagnost
 
 /// The flags of `textflag.h`.
 mod flag {
+    use gallop_object::Fact;
+
+    pub const DUPOK: i64 = 2;
     pub const NOSPLIT: i64 = 4;
     pub const RODATA: i64 = 8;
     pub const WRAPPER: i64 = 32;
@@ -49,4 +52,9 @@ mod flag {
     pub const REFLECTMETHOD: i64 = 1024;
     pub const TOPFRAME: i64 = 2048;
     pub const ABIWRAPPER: i64 = 4096;
+
+    pub fn facts(flags: i64) -> Vec<Fact> {
+        let meanings = [(REFLECTMETHOD, Fact::ReflectsAllMethods), (DUPOK, Fact::MayRepeat)];
+        meanings.into_iter().filter(|meaning| flags & meaning.0 != 0).map(|meaning| meaning.1).collect()
+    }
 }

@@ -93,7 +93,7 @@ impl<'a> Preprocessor<'a> {
         let source = std::fs::read(path).and_then(|text| SourceFile::new(&path.to_string_lossy(), text));
         let source = source.map_err(|cause| format!("reading {}: {cause}", path.display()))?;
         let base = self.input.len();
-        tokenize(source.text, |token, offset| self.input.push(Item { token, pos: source.pos(offset), depth }));
+        tokenize(source.text(), |token, offset| self.input.push(Item { token, pos: source.pos(offset), depth }));
         self.input[base..].reverse();
         Ok(())
     }

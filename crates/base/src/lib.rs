@@ -15,7 +15,7 @@ pub use diagnostic::Diagnostic;
 pub use json::json_string;
 pub use memo::Memo;
 pub use name::Name;
-pub use source::{LineDirective, Pos, Position, SourceFile};
+pub use source::{Digest, LineDirective, Pos, Position, SourceFile};
 
 /// Gives a value the lifetime of the process.
 pub fn leak<T>(value: T) -> &'static T {

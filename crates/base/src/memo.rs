@@ -4,11 +4,15 @@ use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::{BuildHasher, Hash};
 
-const SHARDS: usize = 32;
+const SHARDS: usize = 64;
+
+/// Has a cache line of its own, so that threads which use different shards do not slow each other.
+#[repr(align(64))]
+struct Shard<K, V>(Mutex<FxHashMap<K, V>>);
 
 /// Remembers one value for each key, for all threads.
 pub struct Memo<K, V> {
-    shards: [Mutex<FxHashMap<K, V>>; SHARDS],
+    shards: [Shard<K, V>; SHARDS],
 }
 
 impl<K, V> Default for Memo<K, V> {
@@ -19,13 +23,13 @@ impl<K, V> Default for Memo<K, V> {
 
 impl<K, V> Memo<K, V> {
     pub const fn new() -> Self {
-        Memo { shards: [const { Mutex::new(FxHashMap::with_hasher(FxBuildHasher)) }; SHARDS] }
+        Memo { shards: [const { Shard(Mutex::new(FxHashMap::with_hasher(FxBuildHasher))) }; SHARDS] }
     }
 }
 
 impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     fn shard(&self, key: &K) -> &Mutex<FxHashMap<K, V>> {
-        &self.shards[(FxBuildHasher.hash_one(key) >> 32) as usize % SHARDS]
+        &self.shards[(FxBuildHasher.hash_one(key) >> 32) as usize % SHARDS].0
     }
 
     pub fn get(&self, key: &K) -> Option<V> {

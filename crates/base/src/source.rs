@@ -6,8 +6,8 @@ use crate::{Name, leak};
 use std::fmt;
 use std::io;
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{LazyLock, OnceLock};
 
 const PAGE_BITS: u32 = 12;
 const PAGES: usize = 1 << (32 - PAGE_BITS);
@@ -35,9 +35,18 @@ pub struct LineDirective {
     pub position: Position,
 }
 
+/// A hash of a file's text.
+pub type Digest = [u8; 20];
+
+enum Text {
+    Read(&'static [u8]),
+    Unread(LazyLock<Vec<u8>, Box<dyn FnOnce() -> Vec<u8> + Send>>),
+}
+
 pub struct SourceFile {
     pub path: Name,
-    pub text: &'static [u8],
+    text: Text,
+    digest: OnceLock<Digest>,
     start: u32,
     line_starts: OnceLock<Vec<u32>>,
     directives: OnceLock<Vec<LineDirective>>,
@@ -46,14 +55,28 @@ pub struct SourceFile {
 impl SourceFile {
     /// Registers a file. Fails when the process holds 4 GiB of source.
     pub fn new(path: &str, text: Vec<u8>) -> io::Result<&'static SourceFile> {
-        let pages = (text.len() >> PAGE_BITS) + 1;
+        SourceFile::register(path, text.len(), Text::Read(text.leak()))
+    }
+
+    /// Registers a file whose text, of `size` bytes, is read if something needs it.
+    pub fn unread(
+        path: &str,
+        size: usize,
+        read: impl FnOnce() -> Vec<u8> + Send + 'static,
+    ) -> io::Result<&'static SourceFile> {
+        SourceFile::register(path, size, Text::Unread(LazyLock::new(Box::new(read))))
+    }
+
+    fn register(path: &str, size: usize, text: Text) -> io::Result<&'static SourceFile> {
+        let pages = (size >> PAGE_BITS) + 1;
         let claim = |first: u32| (first as usize + pages <= PAGES).then(|| first + pages as u32);
         let first = NEXT_PAGE
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, claim)
             .map_err(|_| io::Error::other("more than 4 GiB of source in one build"))?;
         let file = leak(SourceFile {
             path: Name::new(path),
-            text: text.leak(),
+            text,
+            digest: OnceLock::new(),
             start: first << PAGE_BITS,
             line_starts: OnceLock::new(),
             directives: OnceLock::new(),
@@ -63,6 +86,19 @@ impl SourceFile {
             page.store(number, Ordering::Release);
         }
         Ok(file)
+    }
+
+    #[inline]
+    pub fn text(&self) -> &[u8] {
+        match &self.text {
+            Text::Read(text) => text,
+            Text::Unread(text) => text,
+        }
+    }
+
+    /// The hash of the text. Only the first caller's `hash` is asked.
+    pub fn digest(&self, hash: impl FnOnce() -> Digest) -> Digest {
+        *self.digest.get_or_init(hash)
     }
 
     /// The position of a byte; the length of the file is a valid offset.
@@ -83,7 +119,7 @@ impl SourceFile {
 
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
-            std::iter::once(0).chain(memchr::memchr_iter(b'\n', self.text).map(|at| at as u32 + 1)).collect()
+            std::iter::once(0).chain(memchr::memchr_iter(b'\n', self.text()).map(|at| at as u32 + 1)).collect()
         })
     }
 
@@ -91,7 +127,7 @@ impl SourceFile {
     fn line_at(&self, offset: u32) -> (u32, Range<u32>) {
         let starts = self.line_starts();
         let line = starts.partition_point(|&start| start <= offset);
-        (line as u32, starts[line - 1]..starts.get(line).copied().unwrap_or(self.text.len() as u32 + 1))
+        (line as u32, starts[line - 1]..starts.get(line).copied().unwrap_or(self.text().len() as u32 + 1))
     }
 }
 
@@ -140,7 +176,7 @@ impl Pos {
     pub fn source_line(self) -> Option<(&'static [u8], usize)> {
         let file = self.file()?;
         let bytes = file.line_at(file.offset(self)).1;
-        let line = file.text[bytes.start as usize..bytes.end as usize - 1].trim_ascii_end();
+        let line = file.text()[bytes.start as usize..bytes.end as usize - 1].trim_ascii_end();
         Some((line, ((file.offset(self) - bytes.start) as usize).min(line.len())))
     }
 }

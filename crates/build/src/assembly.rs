@@ -1,50 +1,86 @@
 //! Assembles a program's `.s` files, answering for `go_asm.h` from the checked packages.
 
-use crate::Session;
 use crate::store::Definitions;
-use gallop_base::timing::{Phase, time};
-use gallop_base::{Diagnostic, Name};
+use crate::{Session, keys};
+use gallop_base::{Diagnostic, Name, Pos};
 use gallop_go_ir::Origins;
+use gallop_go_lower::Assembled;
 use gallop_go_types::{Object, Package, Type};
 use gallop_load::Goroot;
-use gallop_object::{Sym, Symbol};
+use gallop_object::Sym;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
 
 pub fn include_dir(goroot: &Goroot) -> PathBuf {
     Path::new(&goroot.dir).join("pkg/include")
 }
 
-pub fn assemble(session: &Session, stored: &Definitions, members: &[usize]) -> Result<Vec<Symbol>, Vec<Diagnostic>> {
+pub fn assemble(
+    session: &Session,
+    stored: &Definitions,
+    members: &[usize],
+) -> Result<FxHashMap<Sym, Assembled>, Vec<Diagnostic>> {
     let include_dirs = &[include_dir(session.goroot)];
     let defines = &session.program.assembly_defines.iter().map(String::as_str).collect::<Vec<_>>();
-    let files_of = |&index: &usize| session.program.packages[index].asm_files.iter().map(move |file| (index, file));
-    let assemble_file = |(index, file): (usize, &String)| {
+    let assemble_package = |&index: &usize| {
+        let (loaded, package) = (&session.program.packages[index], session.package(index));
         // No symbol has a name like this.
-        let (package, record) = (session.package(index), Sym::bytes(file.as_bytes()));
-        if let Some(symbols) = stored.get(record) {
-            return Ok(symbols);
+        let name = Sym::plain(&format!("\0{}", package.path));
+        if let Some(record) = stored.get(name) {
+            return Ok((package, record.symbols()));
         }
-        let config = gallop_asm::Config {
-            package_prefix: &gallop_go_ir::names::prefix(package),
-            include_dirs,
-            defines,
-            allow_abi: package.config.std,
-            go_macro: &|name| go_macro(package, name),
+        let assemble_file = |file: &String| {
+            let config = gallop_asm::Config {
+                package_prefix: &gallop_go_ir::names::prefix(package),
+                include_dirs,
+                defines,
+                allow_abi: package.config.std,
+                go_macro: &|name| go_macro(package, name),
+            };
+            gallop_asm::assemble(file, &config)
         };
-        let symbols = time(Phase::Assemble, || gallop_asm::assemble(file, &config))?;
-        session.store.add(record, &Origins::of_package(package), &symbols);
-        Ok(symbols)
-    };
-    let files: Vec<_> = members.iter().flat_map(files_of).collect();
-    let (mut symbols, mut errors) = (Vec::new(), Vec::new());
-    for result in files.into_par_iter().map(assemble_file).collect::<Vec<Result<_, Vec<Diagnostic>>>>() {
-        match result {
-            Ok(more) => symbols.extend(more),
-            Err(more) => errors.extend(more),
+        let files = all_or_errors(loaded.asm_files.par_iter().with_max_len(1).map(assemble_file).collect())?;
+        if keys::assembly(session.goroot, loaded) != session.sources.assembly[index] {
+            return Err(vec![Diagnostic::new(
+                Pos::NONE,
+                format!("assembly in {} changed during the build", loaded.dir),
+            )]);
         }
+        let symbols = &*Vec::from_iter(files.into_iter().flatten()).leak();
+        session.store.add(name, &Origins::of_package(package), symbols);
+        Ok((package, symbols))
+    };
+    let with_assembly =
+        Vec::from_iter(members.iter().filter(|&&index| !session.program.packages[index].asm_files.is_empty()));
+    let (mut defined, mut errors) = (FxHashMap::default(), Vec::new());
+    for (package, symbols) in
+        all_or_errors(with_assembly.into_par_iter().with_max_len(1).map(assemble_package).collect())?
+    {
+        errors.extend(symbols.iter().filter_map(|symbol| add(&mut defined, (package, symbol))));
     }
-    if errors.is_empty() { Ok(symbols) } else { Err(errors) }
+    if errors.is_empty() { Ok(defined) } else { Err(errors) }
+}
+
+fn all_or_errors<T>(results: Vec<Result<T, Vec<Diagnostic>>>) -> Result<Vec<T>, Vec<Diagnostic>> {
+    let errors = Vec::from_iter(results.iter().filter_map(|result| result.as_ref().err()).flatten().cloned());
+    if errors.is_empty() { results.into_iter().collect() } else { Err(errors) }
+}
+
+/// Of two symbols with one name, one must be marked `DUPOK` or have no data. The other counts, or else the larger.
+fn add(defined: &mut FxHashMap<Sym, Assembled>, new: Assembled) -> Option<Diagnostic> {
+    let old = defined.entry(new.1.sym).or_insert(new);
+    let [old_rank, new_rank] = [old.1, new.1].map(|symbol| (symbol.is_exclusive(), !symbol.is_zero(), symbol.size));
+    if old_rank.0 && new_rank.0 && !std::ptr::eq(old.1, new.1) {
+        let (name, first, second) = (new.1.sym.name(), old.0.path, new.0.path);
+        return Some(Diagnostic::new(
+            Pos::NONE,
+            format!("duplicated definition of symbol {name}, from {first} and {second}"),
+        ));
+    } else if new_rank > old_rank {
+        *old = new;
+    }
+    None
 }
 
 pub fn integer_constant(package: &Package, name: &str) -> Option<i128> {

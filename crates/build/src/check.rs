@@ -7,6 +7,7 @@ use gallop_base::crash::working_on;
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, Name, name};
 use gallop_cache::Key;
+use gallop_go_syntax::ast::File;
 use gallop_go_syntax::stops_checking;
 use gallop_go_types::{Config, Package, check_package};
 use rayon::prelude::*;
@@ -42,7 +43,6 @@ struct Exported {
 
 struct Schedule<'a> {
     session: &'a Session<'a>,
-    sources: Vec<Key>,
     importers: Vec<Vec<usize>>,
     waiting: Vec<AtomicUsize>,
     exported: Vec<OnceLock<Exported>>,
@@ -61,7 +61,6 @@ pub fn check(session: &Session) -> Vec<Outcome> {
     }
     let schedule = Schedule {
         session,
-        sources: time(Phase::Cache, || keys::sources(session.goroot, session.program)),
         importers,
         waiting,
         exported: packages.iter().map(|_| OnceLock::new()).collect(),
@@ -69,8 +68,17 @@ pub fn check(session: &Session) -> Vec<Outcome> {
     };
     let leaves: Vec<_> =
         (0..packages.len()).filter(|&index| schedule.waiting[index].load(Ordering::Relaxed) == 0).collect();
-    rayon::scope(|scope| leaves.into_iter().for_each(|index| schedule.spawn(scope, index)));
+    rayon::scope(|scope| {
+        // Every link needs the runtime's declarations.
+        scope.spawn(|_| parse(packages[crate::runtime_index(session.program)].files.iter().copied()));
+        leaves.into_iter().for_each(|index| schedule.spawn(scope, index));
+    });
     schedule.outcomes.into_iter().map(|outcome| outcome.into_inner().expect("imports have no cycles")).collect()
+}
+
+/// Parses in parallel the files that have been left for later, and that one thread would soon need.
+fn parse(files: impl Iterator<Item = &'static File>) {
+    Vec::from_iter(files.filter(|file| file.parsed.get().is_none())).into_par_iter().for_each(|file| _ = file.decls());
 }
 
 impl<'a> Schedule<'a> {
@@ -99,13 +107,17 @@ impl<'a> Schedule<'a> {
         let Session { program, store, options, .. } = self.session;
         let loaded = &program.packages[index];
         let imports = || loaded.imports.iter().map(|&(path, import)| (path, self.import(import).outline));
-        let key = keys::package(self.sources[index], imports());
+        let key = keys::package(self.session.sources.keys[index], imports());
         if !time(Phase::Cache, || store.open(index, key)) {
             self.session.report(Event::Compiling(loaded));
         }
         let passed = store.note(index, PASSED).is_some();
         let trusted = passed || loaded.in_goroot && !options.check_goroot;
-        let (package, mut errors) = time(Phase::Check, || self.declarations(loaded, trusted));
+        if !passed {
+            let imported = loaded.imports.iter().map(|&(_, import)| &program.packages[import]);
+            parse(imported.chain([loaded]).flat_map(|package| package.files.iter().copied()));
+        }
+        let (package, mut errors) = time(Phase::Check, || self.declarations(loaded, trusted, passed));
         package.inspect(|package| store.bind(index, package));
 
         let usable = package.filter(|_| errors.is_empty());
@@ -128,7 +140,8 @@ impl<'a> Schedule<'a> {
         let outline = outlined.map_or(key, |package| keys::package(self.own_outline(index, package), imports()));
         self.export(scope, index, Exported { package: usable, outline, sound });
 
-        let embedded = usable.map(|package| embed::resolve(loaded, package, &mut errors)).unwrap_or_default();
+        let embedding = usable.filter(|_| !loaded.embeds.0.is_empty());
+        let embedded = embedding.map(|package| embed::resolve(loaded, package, &mut errors)).unwrap_or_default();
         Diagnostic::sort(&mut errors);
         Outcome { package, errors, embedded }
     }
@@ -151,6 +164,7 @@ impl<'a> Schedule<'a> {
         &self,
         loaded: &gallop_load::Package,
         trusted: bool,
+        passed: bool,
     ) -> (Option<&'static Package>, Vec<Diagnostic>) {
         let mut errors = loaded.syntax_errors.clone();
         if loaded.path == name!("unsafe") {
@@ -169,8 +183,11 @@ impl<'a> Schedule<'a> {
             trusted,
         };
         let path = if loaded.is_program() { loaded.name } else { loaded.path };
-        let (package, more) =
-            check_package(path, loaded.files.clone(), config, &|path| self.import(loaded.import(path)?).package);
+        let (files, import) = (loaded.files.clone(), &|path| self.import(loaded.import(path)?).package);
+        if passed {
+            return (Some(Package::unchecked(path, files, config, import)), errors);
+        }
+        let (package, more) = check_package(path, files, config, import);
         errors.extend(more);
         (Some(package), errors)
     }

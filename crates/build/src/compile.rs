@@ -8,11 +8,15 @@ use crate::{Event, Session};
 use gallop_base::crash::working_on;
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, Pos};
+use gallop_cache::Record;
 use gallop_go_lower::{Context, Definition, Lowered, Validity};
 use gallop_link::Reach;
 use gallop_object::{Fact, Sym, Symbol};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+
+/// How many stored definitions one task takes.
+const BATCH: usize = 128;
 
 pub struct Compilation<'a> {
     session: &'a Session<'a>,
@@ -35,7 +39,7 @@ impl<'a> Compilation<'a> {
     /// `given` are the symbols that are not defined on demand. Of two with one name, the first counts.
     pub fn new(session: &'a Session, cx: &'a Context, stored: &'a Definitions, given: Vec<Symbol>) -> Compilation<'a> {
         let compilation = Compilation { session, cx, stored, state: Mutex::default() };
-        compilation.add(given, None);
+        compilation.add(&[(None, given.leak())]);
         compilation
     }
 
@@ -49,47 +53,69 @@ impl<'a> Compilation<'a> {
         if errors.is_empty() { Ok(reach) } else { Err(errors) }
     }
 
+    /// Each symbol that must be compiled is a task. Stored ones take so little time that many share one.
     fn spawn<'s>(&'s self, scope: &rayon::Scope<'s>, syms: Vec<Sym>) {
+        let mut recalled = Vec::new();
         for sym in syms {
-            scope.spawn(move |scope| self.spawn(scope, self.define(sym).1));
+            match self.recall(sym) {
+                Some(record) => recalled.push((sym, record)),
+                None => scope.spawn(move |scope| self.spawn(scope, self.add(&[(None, self.compile(sym))]))),
+            }
+        }
+        for batch in recalled.chunks(BATCH).map(<[_]>::to_vec) {
+            scope.spawn(move |scope| {
+                let decode = |(sym, record): (Sym, &Record)| (Some(sym), record.symbols());
+                self.spawn(scope, self.add(&time(Phase::Cache, || Vec::from_iter(batch.into_iter().map(decode)))));
+            });
         }
     }
 
-    /// Defines a symbol. Returns the size of its definition, and the symbols that have become needed.
-    pub fn define(&self, sym: Sym) -> (u64, Vec<Sym>) {
-        let stored = (!self.cx.is_merged(sym)).then(|| self.stored.get(sym)).flatten();
-        let recalled = stored.is_some().then_some(sym);
-        let symbols = stored.unwrap_or_else(|| working_on(sym.name(), || self.compile(sym)));
-        (symbols.iter().map(|symbol| symbol.size).sum(), self.add(symbols, recalled))
+    fn recall(&self, sym: Sym) -> Option<&'static Record> {
+        self.stored.get(self.cx.shared_name(sym).map_or(sym, |shared| shared.0))
     }
 
-    pub fn add(&self, symbols: Vec<Symbol>, recalled: Option<Sym>) -> Vec<Sym> {
+    /// Defines a symbol that is not needed yet, and returns its definition.
+    pub fn define(&self, sym: Sym) -> &'static [Symbol] {
+        let definition = self.recall(sym).map_or_else(|| (None, self.compile(sym)), |it| (Some(sym), it.symbols()));
+        self.add(&[definition]);
+        definition.1
+    }
+
+    /// Takes definitions, each with its name if it was stored. Returns the symbols that have become needed.
+    pub fn add(&self, definitions: &[(Option<Sym>, &'static [Symbol])]) -> Vec<Sym> {
         time(Phase::Link, || {
             let (state, mut missing) = (&mut *self.state.lock(), Vec::new());
-            state.recalled.extend(recalled);
-            symbols.into_iter().for_each(|symbol| state.reach.define(symbol, &mut missing));
+            for &(recalled, symbols) in definitions {
+                state.recalled.extend(recalled);
+                symbols.iter().for_each(|symbol| state.reach.define(symbol, &mut missing));
+            }
             missing.retain(|&sym| !state.reach.is_defined(sym));
             missing
         })
     }
 
-    fn compile(&self, sym: Sym) -> Vec<Symbol> {
-        let Definition { validity, funcs, data: mut symbols, mut errors } = self.lower(sym);
-        if !funcs.is_empty() {
-            self.session.report(Event::Compiled(funcs.len()));
-        }
-        for func in funcs {
-            match generate(func) {
-                Ok(more) => symbols.extend(more),
-                Err(error) => errors.push(error),
+    fn compile(&self, sym: Sym) -> &'static [Symbol] {
+        working_on(sym.name(), || {
+            let Definition { validity, funcs, data: mut symbols, mut errors } = self.lower(sym);
+            if !funcs.is_empty() {
+                self.session.report(Event::Compiled(funcs.len()));
             }
-        }
-        match validity {
-            _ if !errors.is_empty() => self.state.lock().errors.extend(errors),
-            Validity::With(origins) => self.session.store.add(sym, &origins, &symbols),
-            _ => {}
-        }
-        symbols
+            for func in funcs {
+                match generate(func) {
+                    Ok(more) => symbols.extend(more),
+                    Err(error) => errors.push(error),
+                }
+            }
+            let symbols = &*Box::leak(symbols.into_boxed_slice());
+            match (self.cx.shared_name(sym), validity) {
+                _ if !errors.is_empty() => self.state.lock().errors.extend(errors),
+                (_, Validity::Unknown) => {}
+                (Some((name, origins)), _) => self.session.store.add(name, &origins, symbols),
+                (None, Validity::With(origins)) => self.session.store.add(sym, &origins, symbols),
+                (None, Validity::ThisProgram) => {}
+            }
+            symbols
+        })
     }
 
     fn lower(&self, sym: Sym) -> Definition {
@@ -109,7 +135,7 @@ impl<'a> Compilation<'a> {
         if !referrers.contains_key(&sym) {
             for root in recalled.drain(..) {
                 referrers.entry(root).or_insert(root);
-                for symbol in self.stored.get(root).into_iter().flatten() {
+                for symbol in self.recall(root).into_iter().flat_map(Record::symbols) {
                     let used = symbol
                         .facts
                         .iter()
@@ -135,6 +161,6 @@ fn generate(Lowered { mut func, facts, arg_info, pos, forbids_barriers }: Lowere
     let mut symbols = time(Phase::Codegen, || gallop_amd64::compile(func))
         .map_err(|_| Diagnostic::new(pos, "stack frame too large (>1GB)"))?;
     symbols[0].facts = facts;
-    symbols[0].func.as_mut().expect("the function comes first").arg_info = arg_info;
+    symbols[0].func.as_mut().expect("the function comes first").arg_info = arg_info.into();
     Ok(symbols)
 }

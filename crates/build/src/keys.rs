@@ -1,12 +1,12 @@
 //! What the cache's keys cover.
 //!
 //! A package's key covers gallop itself, the runtime, the package's sources and settings, and the *outline* of each
-//! import: all that an importer's code can depend on. Sources are hashed as they were read for this build, so times and
-//! sizes play no part.
+//! import: all that an importer's code can depend on. Sources count by their contents.
 //!
 //! For a package that is not edited in place, its key serves as its outline. Otherwise the outline leaves out the bodies
 //! that cannot be inlined or instantiated, so that an edit there stops at its own package.
 
+use gallop_base::timing::{Phase, time};
 use gallop_cache::{Hasher, Key};
 use gallop_go_ir::Outline;
 use gallop_go_syntax::ast::Decl;
@@ -19,28 +19,41 @@ use std::path::{Path, PathBuf};
 /// The switches that change the code or watch it being made.
 const SWITCHES: [&str; 5] = ["GALLOP_COMPILE_ALL", "GALLOP_BISECT", "GALLOP_DUMP", "GALLOP_VERIFY", "GALLOP_CHECK_ALL"];
 
-/// For each package, a hash of all that its key covers but its imports.
-pub fn sources(goroot: &Goroot, program: &Program) -> Vec<Key> {
-    let (mut toolchain, own) = rayon::join(toolchain, || {
-        program.packages.par_iter().map(|package| source(goroot, package)).collect::<Vec<_>>()
-    });
-    toolchain.add(program.assembly_defines.join(" "));
-    for index in crate::members(program, crate::runtime_index(program)) {
-        toolchain.add(own[index]);
-    }
-    own.into_iter().map(|own| toolchain.clone().add(own).finish()).collect()
+/// Loaded packages, each with a hash of all that its key covers but its imports.
+pub struct Sources<'a> {
+    pub(crate) goroot: &'a Goroot,
+    pub(crate) program: &'a Program,
+    pub(crate) keys: Vec<Key>,
+    /// The part of each that is a hash of assembly.
+    pub(crate) assembly: Vec<Key>,
 }
 
-fn toolchain() -> Hasher {
-    let mut hasher = Hasher::new("package");
-    for switch in SWITCHES {
-        hasher.add(std::env::var_os(switch).unwrap_or_default().as_encoded_bytes());
-    }
-    if hasher.add_file(Path::new("/proc/self/exe")).is_err() {
+impl<'a> Sources<'a> {
+    pub fn new(goroot: &'a Goroot, program: &'a Program) -> Sources<'a> {
+        let hash = |package| {
+            let assembly = assembly(goroot, package);
+            (source(package, assembly), assembly)
+        };
+        let (own, assembly): (Vec<_>, _) =
+            program.packages.par_iter().map(|it| time(Phase::Cache, || hash(it))).unzip();
+        let mut toolchain = Hasher::new("toolchain");
+        for switch in SWITCHES {
+            toolchain.add(std::env::var_os(switch).unwrap_or_default().as_encoded_bytes());
+        }
         // A gallop that cannot tell which it is shares with no other run.
-        hasher.add(format!("{:?} {}", std::time::SystemTime::now(), std::process::id()));
+        let this_run = || Key::of(format!("{:?} {}", std::time::SystemTime::now(), std::process::id()).as_bytes());
+        toolchain.add(program.gallop.unwrap_or_else(this_run)).add(program.assembly_defines.join(" "));
+        for index in crate::members(program, crate::runtime_index(program)) {
+            toolchain.add(own[index]);
+        }
+        let toolchain = toolchain.finish();
+        Sources {
+            goroot,
+            program,
+            assembly,
+            keys: own.into_iter().map(|own| Key::of([toolchain.0, own.0].as_flattened())).collect(),
+        }
     }
-    hasher
 }
 
 fn settings(purpose: &str, package: &gallop_load::Package) -> Hasher {
@@ -53,11 +66,17 @@ fn settings(purpose: &str, package: &gallop_load::Package) -> Hasher {
     hasher
 }
 
-fn source(goroot: &Goroot, package: &gallop_load::Package) -> Key {
+fn source(package: &gallop_load::Package, assembly: Key) -> Key {
     let mut hasher = settings("source", package);
     for file in &package.files {
-        hasher.add(file.source.path.as_bytes()).add(Key::of(file.source.text));
+        hasher.add(file.source.path.as_bytes()).add(file.source.digest(|| Key::of(file.source.text()).0));
     }
+    hasher.add(assembly).finish()
+}
+
+/// A hash of a package's assembly files and their headers, as they are now.
+pub fn assembly(goroot: &Goroot, package: &gallop_load::Package) -> Key {
+    let mut hasher = Hasher::new("assembly");
     let (include_dir, mut seen) = (crate::assembly::include_dir(goroot), FxHashSet::default());
     let mut pending: Vec<PathBuf> = package.asm_files.iter().map(PathBuf::from).collect();
     while let Some(path) = pending.pop() {
@@ -108,21 +127,21 @@ pub fn outline(loaded: &gallop_load::Package, package: &'static Package, units: 
     for file in &loaded.files {
         let (source, mut done) = (file.source, 0);
         hasher.add(source.path.as_bytes());
-        for decl in file.decls {
+        for decl in file.decls() {
             let Decl::Func(func) = decl else { continue };
             let Some(body) = func.body else { continue };
             let (start, end) = (source.offset(body.lbrace) as usize, source.offset(body.rbrace) as usize);
-            hasher.add(&source.text[std::mem::replace(&mut done, end)..start]);
+            hasher.add(&source.text()[std::mem::replace(&mut done, end)..start]);
             if let Some(Outline::Digest(digest)) = outlines.get(&func.pos) {
                 hasher.add([0]).add(digest);
                 continue;
             }
             // A copy has the lines of the original, and its local types are named by their offsets.
-            let text = &source.text[start..end];
+            let text = &source.text()[start..end];
             let offset = if memchr::memmem::find(text, b"type").is_some() { start } else { 0 };
             hasher.add([1]).add(text).add(format!("{} {offset}", func.keyword.position()));
         }
-        hasher.add(&source.text[done..]);
+        hasher.add(&source.text()[done..]);
     }
     hasher.finish()
 }

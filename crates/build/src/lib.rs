@@ -6,13 +6,16 @@
 mod assembly;
 mod check;
 mod compile;
+mod current;
 mod embed;
 mod keys;
 mod startup;
 mod store;
 
 pub use check::PackageErrors;
+pub use current::Receipt;
 pub use gallop_cache::{Cache, Hasher, Key};
+pub use keys::Sources;
 
 use check::Outcome;
 use gallop_base::timing::{Phase, time};
@@ -20,7 +23,6 @@ use gallop_base::{Diagnostic, Memo, leak, name};
 use gallop_go_lower::Context;
 use gallop_go_types::Package;
 use gallop_load::{Goroot, Program};
-use gallop_object::Symbol;
 use std::path::Path;
 use store::Store;
 
@@ -51,7 +53,7 @@ pub struct Options {
 }
 
 /// What matters only at link time.
-#[derive(Default, Clone)]
+#[derive(Default, Clone, Debug)]
 pub struct Link {
     /// `-X`: the names of string variables, and their values. The last for a name counts.
     pub strings: Vec<(String, String)>,
@@ -71,6 +73,7 @@ pub struct Link {
 pub struct Session<'a> {
     goroot: &'a Goroot,
     program: &'a Program,
+    sources: &'a Sources<'a>,
     options: Options,
     store: &'static Store,
     /// The functions of the programs that use each runtime; a test of the runtime has its own.
@@ -80,10 +83,12 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// Checks all the packages.
-    pub fn new(goroot: &'a Goroot, program: &'a Program, mut options: Options) -> Session<'a> {
+    pub fn new(sources: &'a Sources<'a>, mut options: Options) -> Session<'a> {
+        let &Sources { goroot, program, .. } = sources;
         let store =
             leak(Store::new(options.cache.take(), options.rebuild, program.packages.len(), runtime_index(program)));
-        let mut session = Session { goroot, program, options, store, units: Memo::new(), outcomes: Vec::new() };
+        let mut session =
+            Session { goroot, program, sources, options, store, units: Memo::new(), outcomes: Vec::new() };
         session.outcomes = check::check(&session);
         if compiles_all() {
             for &root in &program.roots {
@@ -127,18 +132,17 @@ impl<'a> Session<'a> {
         let members = members(self.program, root);
         let packages: Vec<_> = members.iter().map(|&index| self.package(index)).collect();
         let stored = self.store.definitions(&members);
-        let (cx, assembled) = self.context(&members, &stored)?;
+        let cx = self.context(&members, &stored)?;
 
         let mut given = startup::link_time_strings(&cx, self, root, link)?;
         given.extend(members.iter().flat_map(|&index| embed::symbols(&cx, &self.outcomes[index].embedded)));
-        given.extend(assembled);
         let compilation = compile::Compilation::new(self, &cx, &stored, given);
         let init_tasks = startup::init_tasks(&compilation, &cx, &packages, self.package(root));
         let roots = [startup::entry()].into_iter().chain(gallop_link::roots()).chain(init_tasks.iter().copied());
         let reach = compilation.finish(roots)?;
 
         let write = || startup::link(self, &cx, &members, link, &reach, &init_tasks, output);
-        let result = rayon::join(|| time(Phase::Link, write), || self.store.seal(self.program.roots.len() == 1)).0;
+        let result = rayon::join(|| time(Phase::Link, write), || self.store.write(self.program.roots.len() == 1)).0;
         // If the process ends first, this is never done.
         rayon::spawn(move || drop((cx, reach)));
         result
@@ -148,32 +152,22 @@ impl<'a> Session<'a> {
     fn compile_all(&self, root: usize) -> Result<(), Vec<Diagnostic>> {
         let members = members(self.program, root);
         let stored = self.store.definitions(&members);
-        let (cx, assembled) = self.context(&members, &stored)?;
+        let cx = self.context(&members, &stored)?;
         let roots = if self.package(root) == Package::unsafe_package() {
             Vec::new()
         } else {
             cx.declared_symbols(self.package(root))
         };
-        compile::Compilation::new(self, &cx, &stored, assembled).finish(roots.into_iter())?;
-        self.store.seal(false);
+        compile::Compilation::new(self, &cx, &stored, Vec::new()).finish(roots.into_iter())?;
+        self.store.write(false);
         Ok(())
     }
 
-    /// The context for a program of these packages, and their assembly.
-    fn context(
-        &self,
-        members: &[usize],
-        stored: &store::Definitions,
-    ) -> Result<(Context, Vec<Symbol>), Vec<Diagnostic>> {
+    /// The context for a program of these packages, with their assembly.
+    fn context(&self, members: &[usize], stored: &store::Definitions) -> Result<Context, Vec<Diagnostic>> {
         let packages: Vec<_> = members.iter().map(|&index| self.package(index)).collect();
-        let mut assembled = assembly::assemble(self, stored, members)?;
-        let cx = Context::new(
-            self.units(startup::package_at(&packages, "runtime")),
-            &packages,
-            assembled.iter().map(|symbol| symbol.sym),
-        );
-        assembled.iter_mut().for_each(|symbol| cx.complete_assembly(symbol));
-        Ok((cx, assembled))
+        let assembled = assembly::assemble(self, stored, members)?;
+        Ok(Context::new(self.units(startup::package_at(&packages, "runtime")), &packages, assembled))
     }
 
     fn package(&self, index: usize) -> &'static Package {
@@ -192,7 +186,7 @@ impl<'a> Session<'a> {
 impl Drop for Session<'_> {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            self.store.seal(true);
+            self.store.write(true);
             self.store.trim();
         }
     }

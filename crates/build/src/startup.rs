@@ -3,7 +3,7 @@
 use crate::assembly::{field_offset, integer_constant};
 use crate::compile::Compilation;
 use crate::{Link, Session};
-use gallop_base::{Diagnostic, Name, Pos};
+use gallop_base::{Diagnostic, Name, Pos, leak};
 use gallop_go_lower::{Context, string_variable, table_variable};
 use gallop_go_types::{Package, Type};
 use gallop_link::Reach;
@@ -77,11 +77,11 @@ pub fn init_tasks(
 ) -> Vec<Sym> {
     let make = |&package: &&'static Package| {
         let sym = cx.init_task(package);
-        (package, InitTask { sym, is_empty: compilation.define(sym).0 == 8 })
+        (package, InitTask { sym, is_empty: matches!(compilation.define(sym), [task] if task.size == 8) })
     };
     let tasks: FxHashMap<&Package, InitTask> = packages.par_iter().map(make).collect();
     let [runtime, all] = [package_at(packages, "runtime"), main].map(|root| order(packages, &tasks, root));
-    compilation.add(vec![table_variable(Sym::plain("runtime.runtime_inittasks"), &runtime)], None);
+    compilation.add(&[(None, leak([table_variable(Sym::plain("runtime.runtime_inittasks"), &runtime)]))]);
     all
 }
 
@@ -97,10 +97,10 @@ fn order(packages: &[&'static Package], tasks: &FxHashMap<&Package, InitTask>, r
     let mut waiting: FxHashMap<&Package, usize> = FxHashMap::default();
     let mut importers: FxHashMap<&Package, Vec<&Package>> = FxHashMap::default();
     for &package in packages.iter().filter(|package| imported.contains(*package)) {
-        let awaited: Vec<_> = package.imports().iter().filter(|import| waiting.contains_key(*import)).collect();
+        let awaited: Vec<_> = package.imports().filter(|import| waiting.contains_key(import)).collect();
         if !awaited.is_empty() || !tasks[package].is_empty {
             waiting.insert(package, awaited.len());
-            awaited.into_iter().for_each(|&import| importers.entry(import).or_default().push(package));
+            awaited.into_iter().for_each(|import| importers.entry(import).or_default().push(package));
         }
     }
     let key = |package| (tasks[package].sym.name().as_bytes(), package);

@@ -1,36 +1,40 @@
 //! What earlier builds made, and what this one adds.
 //!
 //! Each package has one cache entry, under its key. A definition that is made from several packages, such as
-//! `slices.Sort[main.T]`, is kept with the last of them and lists the keys of the others.
+//! `slices.Sort[main.T]`, is kept with the last of them and lists the keys of the others. The programs of a session share
+//! the symbols themselves, which are encoded only when an entry is written.
 
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Memo, leak};
-use gallop_cache::{Cache, Hasher, Key, Record, Segment, SegmentWriter};
+use gallop_cache::{Cache, Hasher, Key, Record, Segment};
 use gallop_go_ir::{Origins, Summaries, Unit};
 use gallop_go_types::Package;
 use gallop_object::{Sym, Symbol};
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// An entry with more segments than this loses the older half of those after its first.
-const MAX_SEGMENTS: usize = 512;
+const MAX_SEGMENTS: usize = 256;
 /// How much work a long session may lose if it is interrupted.
 const WRITE_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
+#[repr(align(64))]
 struct Entry {
-    key: OnceLock<Key>,
-    state: Mutex<State>,
+    /// The key, and what earlier builds have stored under it.
+    opened: OnceLock<(Key, Vec<Segment>)>,
+    added: Mutex<Added>,
 }
 
 #[derive(Default)]
-struct State {
-    segments: Vec<&'static Segment>,
-    pending: SegmentWriter,
+struct Added {
+    records: Vec<&'static Record>,
+    notes: Vec<(Key, Vec<u8>)>,
     unwritten: bool,
 }
 
@@ -41,69 +45,75 @@ pub struct Store {
     indices: Memo<&'static Package, usize>,
     /// Holds the definitions that name no package.
     runtime: usize,
-    notes: Memo<Key, &'static [u8]>,
     written: Mutex<Instant>,
 }
 
 /// The stored definitions that hold in one program.
-pub struct Definitions(FxHashMap<Sym, (&'static Segment, &'static Record)>);
+pub struct Definitions {
+    records: Vec<&'static Record>,
+    /// By [`slot`]: 1 more than the place in `records`, or 0.
+    places: Vec<AtomicU32>,
+}
+
+/// Only functions and variables have records, so a name has at most two.
+fn slot(sym: Sym) -> usize {
+    2 * sym.name().index() as usize + sym.class() as usize
+}
 
 impl Definitions {
-    pub fn get(&self, sym: Sym) -> Option<Vec<Symbol>> {
-        self.0.get(&sym).map(|(segment, record)| time(Phase::Cache, || segment.symbols(record)))
+    pub fn get(&self, sym: Sym) -> Option<&'static Record> {
+        Some(self.records[self.places.get(slot(sym))?.load(Relaxed).checked_sub(1)? as usize])
     }
 }
 
 impl Store {
     pub fn new(cache: Option<Cache>, rebuild: bool, packages: usize, runtime: usize) -> Store {
         let entries = (0..packages).map(|_| Entry::default()).collect();
-        Store {
-            cache,
-            rebuild,
-            entries,
-            indices: Memo::new(),
-            runtime,
-            notes: Memo::new(),
-            written: Instant::now().into(),
-        }
+        Store { cache, rebuild, entries, indices: Memo::new(), runtime, written: Instant::now().into() }
     }
 
     /// Reads a package's entry, and says whether there is one.
     pub fn open(&self, index: usize, key: Key) -> bool {
-        self.entries[index].key.get_or_init(|| key);
         let entry = self.cache.as_ref().filter(|_| !self.rebuild).and_then(|cache| cache.get(key));
-        entry.map(|entry| self.adopt(&mut self.entries[index].state.lock(), entry)).is_some()
-    }
-
-    fn adopt(&self, state: &mut State, segments: Vec<u8>) {
-        for segment in Segment::parse_all(segments.leak()).map(leak) {
-            segment.notes.iter().for_each(|&(key, value)| _ = self.notes.insert(key, value));
-            state.segments.push(segment);
-        }
+        self.entries[index].opened.get_or_init(|| (key, entry.into_iter().flat_map(Segment::open_all).collect()));
+        entry.is_some()
     }
 
     pub fn bind(&self, index: usize, package: &'static Package) {
         self.indices.insert(package, index);
     }
 
-    pub fn key(&self, index: usize) -> Key {
-        *self.entries[index].key.get().expect("a package is opened before it is checked")
+    fn opened(&self, index: usize) -> &(Key, Vec<Segment>) {
+        self.entries[index].opened.get().expect("a package is opened before it is checked")
     }
 
-    fn note_key(&self, index: usize, topic: &str) -> Key {
-        Hasher::new(topic).add(self.key(index)).finish()
+    pub fn key(&self, index: usize) -> Key {
+        self.opened(index).0
+    }
+
+    /// A note of an earlier build.
+    fn stored_note(&self, index: usize, key: impl FnOnce() -> Key) -> Option<&'static [u8]> {
+        let segments = &self.opened(index).1;
+        let key = (!segments.is_empty()).then(key)?;
+        segments.iter().find_map(|segment| segment.note(key))
     }
 
     pub fn note(&self, index: usize, topic: &str) -> Option<&'static [u8]> {
-        self.notes.get(&self.note_key(index, topic))
+        self.stored_note(index, || Key::of(topic.as_bytes()))
     }
 
     pub fn add_note(&self, index: usize, topic: &str, value: &[u8]) {
-        self.entries[index].state.lock().pending.note(self.note_key(index, topic), value.to_vec());
+        self.change(index, |added| added.notes.push((Key::of(topic.as_bytes()), value.to_vec())));
+    }
+
+    fn change(&self, index: usize, change: impl FnOnce(&mut Added)) {
+        let added = &mut *self.entries[index].added.lock();
+        change(added);
+        added.unwritten = true;
     }
 
     /// The package that keeps what is made from `origins`, and the keys of the others.
-    fn place(&self, origins: &Origins) -> (usize, SmallVec<[Key; 2]>) {
+    fn place(&self, origins: &Origins) -> (usize, Box<[Key]>) {
         let mut indices: SmallVec<[usize; 2]> =
             origins.0.iter().filter_map(|package| self.indices.get(package)).collect();
         indices.sort_unstable();
@@ -111,56 +121,40 @@ impl Store {
         (keeper, indices.into_iter().map(|index| self.key(index)).collect())
     }
 
-    pub fn add(&self, sym: Sym, origins: &Origins, symbols: &[Symbol]) {
-        time(Phase::Cache, || {
-            let (keeper, requires) = self.place(origins);
-            self.entries[keeper].state.lock().pending.record(sym, &requires, symbols);
-        });
+    pub fn add(&self, sym: Sym, origins: &Origins, symbols: &'static [Symbol]) {
+        let (keeper, requires) = self.place(origins);
+        let record = leak(Record::new(sym, requires, symbols));
+        self.change(keeper, |added| added.records.push(record));
     }
 
     pub fn definitions(&self, members: &[usize]) -> Definitions {
+        let keys: FxHashSet<Key> = members.iter().map(|&index| self.key(index)).collect();
+        let valid = |&index: &usize| {
+            time(Phase::Cache, || {
+                let mut records = self.entries[index].added.lock().records.clone();
+                records.extend(self.opened(index).1.iter().flat_map(Segment::records));
+                records.retain(|record| record.requires.iter().all(|key| keys.contains(key)));
+                (records.iter().map(|record| slot(record.sym) + 1).max().unwrap_or(0), records)
+            })
+        };
+        let (slots, records): (Vec<_>, Vec<_>) = members.par_iter().with_max_len(1).map(valid).unzip();
         time(Phase::Cache, || {
-            let keys: FxHashSet<Key> = members.iter().map(|&index| self.key(index)).collect();
-            let segments: Vec<_> =
-                members.iter().flat_map(|&index| self.entries[index].state.lock().segments.clone()).collect();
-            let mut table = FxHashMap::with_capacity_and_hasher(
-                segments.iter().map(|segment| segment.records.len()).sum(),
-                Default::default(),
-            );
-            for segment in segments {
-                let valid =
-                    segment.records.iter().filter(|record| record.requires.iter().all(|key| keys.contains(key)));
-                table.extend(valid.map(|record| (record.sym, (segment, record))));
-            }
-            Definitions(table)
+            let places = Vec::from_iter((0..slots.into_iter().max().unwrap_or(0)).map(|_| AtomicU32::new(0)));
+            let records = records.concat();
+            // Two records of one symbol are the same.
+            let enter = |(at, record): (usize, &&Record)| places[slot(record.sym)].store(at as u32 + 1, Relaxed);
+            records.par_iter().with_min_len(4096).enumerate().for_each(enter);
+            Definitions { records, places }
         })
     }
 
-    /// Makes what has been added available to later programs, and writes it out if `now` is set or it is time to.
-    pub fn seal(&self, now: bool) {
-        let write = now || self.written.lock().elapsed() > WRITE_INTERVAL;
-        self.entries.par_iter().for_each(|entry| time(Phase::Cache, || self.seal_entry(entry, write)));
-        if write {
+    /// Writes out what has been added, if `now` is set or it is time to.
+    pub fn write(&self, now: bool) {
+        if let Some(cache) = self.cache.as_ref().filter(|_| now || self.written.lock().elapsed() > WRITE_INTERVAL) {
+            let mut changed = Vec::from_iter(self.entries.iter().filter(|entry| entry.added.lock().unwritten));
+            changed.sort_by_cached_key(|entry| std::cmp::Reverse(entry.added.lock().records.len()));
+            changed.into_iter().par_bridge().for_each(|entry| time(Phase::Cache, || entry.write(cache)));
             *self.written.lock() = Instant::now();
-        }
-    }
-
-    fn seal_entry(&self, entry: &Entry, write: bool) {
-        let state = &mut *entry.state.lock();
-        if !state.pending.is_empty() {
-            let segment = std::mem::take(&mut state.pending).finish();
-            self.adopt(state, segment);
-            state.unwritten = true;
-        }
-        if let (Some(cache), Some(&key)) = (&self.cache, entry.key.get())
-            && write
-            && std::mem::take(&mut state.unwritten)
-        {
-            if state.segments.len() > MAX_SEGMENTS {
-                state.segments.drain(1..MAX_SEGMENTS / 2);
-            }
-            // With a full or read-only disk the build is still right, and the next one is no faster.
-            _ = cache.put(key, &state.segments.iter().map(|segment| segment.bytes).collect::<Vec<_>>().concat());
         }
     }
 
@@ -168,21 +162,37 @@ impl Store {
         _ = self.cache.as_ref().map(Cache::trim);
     }
 
-    fn summary_place(&self, unit: &Unit) -> (usize, Key) {
-        let (keeper, others) = self.place(&unit.origins());
+    fn summary_key(unit: &Unit, others: &[Key]) -> Key {
         let mut hasher = Hasher::new("summary");
-        others.into_iter().for_each(|key| _ = hasher.add(key));
-        (keeper, hasher.add(self.key(keeper)).add(unit.name().as_bytes()).finish())
+        others.iter().for_each(|key| _ = hasher.add(key));
+        hasher.add(unit.name().as_bytes()).finish()
+    }
+}
+
+impl Entry {
+    fn write(&self, cache: &Cache) {
+        let (Some((key, stored)), added) = (self.opened.get(), &mut *self.added.lock()) else { return };
+        let new = Segment::encode(&added.records, &mut added.notes);
+        added.unwritten = false;
+        let mut parts = Vec::from_iter(stored.iter().map(|segment| segment.bytes));
+        if parts.len() >= MAX_SEGMENTS {
+            parts.drain(1..MAX_SEGMENTS / 2);
+        }
+        parts.extend(new.iter().map(Vec::as_slice));
+        // With a full or read-only disk the build is still right, and the next one is no faster.
+        _ = cache.put(*key, &parts);
     }
 }
 
 impl Summaries for Store {
     fn recall(&self, unit: &Unit) -> Option<&[u8]> {
-        self.notes.get(&self.summary_place(unit).1)
+        let (keeper, others) = self.place(&unit.origins());
+        self.stored_note(keeper, || Store::summary_key(unit, &others))
     }
 
     fn remember(&self, unit: &Unit, summary: Vec<u8>) {
-        let (keeper, key) = self.summary_place(unit);
-        self.entries[keeper].state.lock().pending.note(key, summary);
+        let (keeper, others) = self.place(&unit.origins());
+        let key = Store::summary_key(unit, &others);
+        self.change(keeper, |added| added.notes.push((key, summary)));
     }
 }

@@ -6,21 +6,18 @@ use crate::Key;
 use gallop_base::Name;
 use gallop_object::*;
 use rustc_hash::FxHashMap;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 #[derive(Default)]
 pub struct Encoder {
     pub bytes: Vec<u8>,
-    pub names: Vec<Name>,
+    pub(crate) names: Vec<Name>,
     indices: FxHashMap<Name, u32>,
 }
 
-/// A name's text, and its number once it has been interned.
-pub struct LazyName(pub &'static [u8], pub AtomicU32);
-
-pub struct Decoder<'a> {
+#[derive(Clone, Copy)]
+pub struct Decoder {
     pub bytes: &'static [u8],
-    pub names: &'a [LazyName],
+    pub(crate) names: &'static [Name],
 }
 
 impl Encoder {
@@ -38,13 +35,17 @@ impl Encoder {
         self.bytes.extend_from_slice(bytes);
     }
 
-    pub fn list<T: Codec>(&mut self, items: &[T]) {
+    pub(crate) fn list<T: Codec>(&mut self, items: &[T]) {
         self.number(items.len() as u64);
         items.iter().for_each(|item| item.put(self));
     }
 }
 
-impl Decoder<'_> {
+impl Decoder {
+    pub fn new(bytes: &'static [u8]) -> Decoder {
+        Decoder { bytes, names: &[] }
+    }
+
     #[inline]
     pub fn number(&mut self) -> u64 {
         let (mut value, mut length) = (0, 0);
@@ -59,6 +60,7 @@ impl Decoder<'_> {
         }
     }
 
+    #[inline]
     pub fn blob(&mut self) -> &'static [u8] {
         let length = self.number() as usize;
         let blob;
@@ -67,7 +69,7 @@ impl Decoder<'_> {
     }
 }
 
-pub trait Codec {
+pub(crate) trait Codec {
     fn put(&self, to: &mut Encoder);
     fn get(from: &mut Decoder) -> Self;
 }
@@ -121,7 +123,7 @@ custom! {
         let folded = from.number();
         (folded >> 1) as i64 ^ -((folded & 1) as i64)
     };
-    Vec<u8>: |this, to| to.blob(this), |from| from.blob().to_vec();
+    Bytes: |this, to| to.blob(this), |from| from.blob().into();
     Key: |this, to| to.blob(&this.0), |from| Key(from.blob().try_into().expect("a key was written"));
     PointerMask: |this, to| to.blob(this.as_bytes()), |from| PointerMask::from_bytes(from.blob());
     Box<FuncInfo>: |this, to| (**this).put(to), |from| Box::new(Codec::get(from));
@@ -134,14 +136,7 @@ custom! {
         let index = *to.indices.entry(*this).or_insert(next);
         to.names.extend((index == next).then_some(*this));
         index.put(to);
-    }, |from| {
-        let index = from.number() as usize;
-        let LazyName(text, number) = &from.names[index];
-        if number.load(Relaxed) == 0 {
-            number.store(Name::from_bytes(text).index(), std::sync::atomic::Ordering::Release);
-        }
-        Name::from_index(number.load(std::sync::atomic::Ordering::Acquire))
-    };
+    }, |from| from.names[from.number() as usize];
     Contents: |this, to| match this {
         Contents::Bytes(bytes) => bytes.put(to),
         Contents::File(path) => unreachable!("embedded files such as {path:?} are read at every link"),
@@ -173,6 +168,7 @@ enums! {
         3 ReflectsAllMethods {}
         4 Method { name: name, exported: exported, signature: signature, interface_entry: indirect, direct_entry: direct }
         5 TypeLink { 0: string }
+        6 MayRepeat {}
     }
 }
 
@@ -182,7 +178,7 @@ impl<T: Codec> Codec for Vec<T> {
     }
 
     fn get(from: &mut Decoder) -> Self {
-        (0..from.number()).map(|_| T::get(from)).collect()
+        (0..from.number() as usize).map(|_| T::get(from)).collect()
     }
 }
 

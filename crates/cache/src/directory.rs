@@ -5,16 +5,19 @@
 
 use crate::Key;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
+use xxhash_rust::xxh3::Xxh3Default;
 
 const HOUR: Duration = Duration::from_secs(3600);
 const TRIM_INTERVAL: Duration = Duration::from_secs(24 * 3600);
 const UNUSED_LIMIT: Duration = Duration::from_secs(5 * 24 * 3600);
 /// Only files with this ending are ever removed, in case the directory holds someone's other files.
 const SUFFIX: &str = ".gallop";
+/// Smaller entries are quicker to read than to map.
+const MAPPED_SIZE: u64 = 32 << 10;
 const STAMP: &str = "trimmed.gallop";
 
 #[derive(Clone)]
@@ -22,8 +25,21 @@ pub struct Cache {
     dir: PathBuf,
 }
 
-fn checksum(key: Key, contents: &[u8]) -> [u8; 16] {
-    xxhash_rust::xxh3::xxh3_128_with_seed(contents, xxhash_rust::xxh3::xxh3_64(&key.0)).to_le_bytes()
+fn checksum(key: Key, parts: &[&[u8]]) -> [u8; 16] {
+    let mut hasher = Xxh3Default::new();
+    parts.iter().chain([&&key.0[..]]).for_each(|part| hasher.update(part));
+    hasher.digest128().to_le_bytes()
+}
+
+/// All of a file, for good.
+#[allow(unsafe_code)]
+fn contents(file: &File, size: u64) -> io::Result<&'static [u8]> {
+    if size < MAPPED_SIZE {
+        let contents = vec![0; size as usize].leak();
+        return file.read_exact_at(contents, 0).map(|()| &*contents);
+    }
+    // SAFETY: an entry is never changed in place, only replaced or removed.
+    Ok(gallop_base::leak(unsafe { memmap2::MmapOptions::new().len(size as usize).populate().map(file) }?))
 }
 
 fn is_older(metadata: io::Result<fs::Metadata>, age: Duration) -> bool {
@@ -42,19 +58,20 @@ impl Cache {
         self.dir.join(format!("{key}{SUFFIX}"))
     }
 
-    pub fn get(&self, key: Key) -> Option<Vec<u8>> {
-        let (mut file, mut contents) = (File::open(self.path(key)).ok()?, Vec::new());
-        file.read_to_end(&mut contents).ok()?;
-        let sum = contents.split_off(contents.len().checked_sub(16)?);
+    /// The contents of an entry, which stay in memory.
+    pub fn get(&self, key: Key) -> Option<&'static [u8]> {
+        let file = File::open(self.path(key)).ok()?;
+        let metadata = file.metadata().ok()?;
+        let (contents, sum) = contents(&file, metadata.len()).ok()?.split_last_chunk()?;
         // The time of change stands for the time of use. A cache that is read-only still serves.
-        if is_older(file.metadata(), HOUR) {
+        if is_older(Ok(metadata), HOUR) {
             drop(file.set_modified(SystemTime::now()));
         }
-        (sum == checksum(key, &contents)).then_some(contents)
+        (*sum == checksum(key, &[contents])).then_some(contents)
     }
 
-    /// After an error the entry is as it was.
-    pub fn put(&self, key: Key, contents: &[u8]) -> io::Result<()> {
+    /// Makes an entry of `parts`, end to end. After an error the entry is as it was.
+    pub fn put(&self, key: Key, parts: &[&[u8]]) -> io::Result<()> {
         let create = || {
             tempfile::Builder::new()
                 .suffix(SUFFIX)
@@ -62,8 +79,8 @@ impl Cache {
                 .tempfile_in(&self.dir)
         };
         let mut file = create().or_else(|_| fs::create_dir_all(&self.dir).and_then(|()| create()))?;
-        file.write_all(contents)?;
-        file.write_all(&checksum(key, contents))?;
+        let sum = checksum(key, parts);
+        parts.iter().chain([&&sum[..]]).try_for_each(|part| file.write_all(part))?;
         file.persist(self.path(key)).map(drop).map_err(|error| error.error)
     }
 
@@ -108,7 +125,7 @@ mod tests {
     fn a_damaged_or_misplaced_entry_is_a_miss() {
         let (dir, [one, two]) = (tempfile::tempdir().unwrap(), keys());
         let cache = Cache::open(&dir.path().join("new"));
-        cache.put(one, b"contents").unwrap();
+        cache.put(one, &[b"con", b"tents"]).unwrap();
         assert_eq!(cache.get(one).unwrap(), b"contents");
         let whole = fs::read(cache.path(one)).unwrap();
         fs::write(cache.path(two), &whole).unwrap();
@@ -128,7 +145,7 @@ mod tests {
         let (dir, [used, unused]) = (tempfile::tempdir().unwrap(), keys());
         let (cache, other) = (Cache::open(dir.path()), dir.path().join("notes.txt"));
         fs::write(&other, "").unwrap();
-        [used, unused].into_iter().for_each(|key| cache.put(key, b"").unwrap());
+        [used, unused].into_iter().for_each(|key| cache.put(key, &[]).unwrap());
         for path in [cache.path(used), cache.path(unused), other.clone()] {
             File::open(path).unwrap().set_modified(SystemTime::now() - 2 * UNUSED_LIMIT).unwrap();
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug)]
-pub struct Key(pub [u8; 20]);
+pub struct Key(pub gallop_base::Digest);
 
 /// Hashes a list of byte strings, so that different lists give different keys.
 #[derive(Clone)]

@@ -6,7 +6,10 @@ mod codec;
 mod directory;
 mod key;
 mod segment;
+mod stamp;
 
+pub use codec::{Decoder, Encoder};
 pub use directory::Cache;
 pub use key::{Hasher, Key};
-pub use segment::{Record, Segment, SegmentWriter};
+pub use segment::{Record, Segment};
+pub use stamp::Stamp;

@@ -1,117 +1,138 @@
 //! What one build adds to a package's entry. An entry is its segments, one after another.
 //!
 //! A segment holds *records*, each the definition of one symbol with those that only it refers to, and *notes*, which are
-//! small values under keys. Only the records' names are decoded until one is asked for.
+//! small values under keys. Opening one decodes nothing: notes are searched in place, and a record is decoded when it is
+//! asked for, into symbols that borrow its bytes.
 
 use crate::Key;
-use crate::codec::{Codec, Decoder, Encoder, LazyName};
+use crate::codec::{Codec, Decoder, Encoder};
+use gallop_base::Name;
 use gallop_object::{Sym, Symbol};
+use std::sync::OnceLock;
 
-#[derive(Default)]
-pub struct SegmentWriter {
-    /// The records.
-    encoder: Encoder,
-    count: u64,
-    notes: Vec<(Key, Vec<u8>)>,
-}
+/// A key, and where its value ends.
+const NOTE_SIZE: usize = size_of::<Key>() + 4;
 
 pub struct Segment {
     /// All of it, as it is stored.
     pub bytes: &'static [u8],
-    pub records: Vec<Record>,
-    pub notes: Vec<(Key, &'static [u8])>,
-    names: Vec<LazyName>,
+    /// By key.
+    notes: &'static [[u8; NOTE_SIZE]],
+    values: &'static [u8],
+    names: &'static [u8],
+    /// Each record's name, requirements and length.
+    heads: &'static [u8],
+    bodies: &'static [u8],
+    records: OnceLock<&'static [Record]>,
 }
 
 pub struct Record {
     pub sym: Sym,
     /// The keys of the other packages that the definition is made from.
-    pub requires: Vec<Key>,
-    symbols: &'static [u8],
+    pub requires: Box<[Key]>,
+    encoded: Decoder,
+    symbols: OnceLock<&'static [Symbol]>,
 }
 
-impl SegmentWriter {
-    pub fn is_empty(&self) -> bool {
-        self.count == 0 && self.notes.is_empty()
+impl Record {
+    pub fn new(sym: Sym, requires: Box<[Key]>, symbols: &'static [Symbol]) -> Record {
+        Record { sym, requires, encoded: Decoder::new(&[]), symbols: symbols.into() }
     }
 
-    pub fn note(&mut self, key: Key, value: Vec<u8>) {
-        self.notes.push((key, value));
-    }
-
-    pub fn record(&mut self, sym: Sym, requires: &[Key], symbols: &[Symbol]) {
-        self.count += 1;
-        sym.put(&mut self.encoder);
-        self.encoder.list(requires);
-        // The length is not known yet, so it is a varint padded to five bytes.
-        self.encoder.bytes.extend([0; 5]);
-        let start = self.encoder.bytes.len();
-        self.encoder.list(symbols);
-        let length = self.encoder.bytes.len() - start;
-        let padded =
-            [0, 1, 2, 3, 4].map(|index| (length >> (7 * index)) as u8 & 0x7f | if index < 4 { 0x80 } else { 0 });
-        self.encoder.bytes[start - 5..start].copy_from_slice(&padded);
-    }
-
-    pub fn finish(self) -> Vec<u8> {
-        let mut out = Encoder::default();
-        out.number(self.encoder.names.len() as u64);
-        self.encoder.names.iter().for_each(|name| out.blob(name.as_bytes()));
-        out.number(self.notes.len() as u64);
-        for (key, value) in &self.notes {
-            key.put(&mut out);
-            out.blob(value);
-        }
-        out.number(self.count);
-        out.bytes.extend_from_slice(&self.encoder.bytes);
-        out.bytes
+    pub fn symbols(&self) -> &'static [Symbol] {
+        self.symbols.get_or_init(|| Vec::get(&mut { self.encoded }).leak())
     }
 }
 
 impl Segment {
-    pub fn parse_all(mut entry: &'static [u8]) -> impl Iterator<Item = Segment> {
+    /// The parts of a segment, to be written one after another.
+    pub fn encode(records: &[&Record], notes: &mut [(Key, Vec<u8>)]) -> [Vec<u8>; 2] {
+        let mut encoder = Encoder::default();
+        let encode = |record: &&Record| {
+            let start = encoder.bytes.len();
+            encoder.list(record.symbols());
+            encoder.bytes.len() - start
+        };
+        let lengths = Vec::from_iter(records.iter().map(encode));
+        let bodies = std::mem::take(&mut encoder.bytes);
+        encoder.number(records.len() as u64);
+        for (record, length) in records.iter().zip(lengths) {
+            record.sym.put(&mut encoder);
+            encoder.list(&record.requires);
+            encoder.number(length as u64);
+        }
+        let mut names = Encoder::default();
+        names.number(encoder.names.len() as u64);
+        encoder.names.iter().for_each(|name| names.blob(name.as_bytes()));
+
+        notes.sort_unstable_by_key(|note| note.0);
+        let (mut table, mut values) = (Vec::new(), Vec::new());
+        for (key, value) in notes {
+            values.extend_from_slice(value);
+            table.extend(key.0.into_iter().chain((values.len() as u32).to_le_bytes()));
+        }
+        let mut front = Encoder::default();
+        [table, values, names.bytes, encoder.bytes].iter().for_each(|part| front.blob(part));
+        front.number(bodies.len() as u64);
+        [front.bytes, bodies]
+    }
+
+    pub fn open_all(entry: &'static [u8]) -> impl Iterator<Item = Segment> {
+        let mut from = Decoder::new(entry);
         std::iter::from_fn(move || {
-            let mut from = Decoder { bytes: Some(entry).filter(|rest| !rest.is_empty())?, names: &[] };
-            let names: Vec<_> = (0..from.number()).map(|_| LazyName(from.blob(), 0.into())).collect();
-            let mut from = Decoder { bytes: from.bytes, names: &names };
-            let notes = (0..from.number()).map(|_| (Key::get(&mut from), from.blob())).collect();
-            let count = from.number();
-            let record = |_| Record { sym: Sym::get(&mut from), requires: Codec::get(&mut from), symbols: from.blob() };
-            let records = (0..count).map(record).collect();
-            let bytes;
-            (bytes, entry) = entry.split_at(entry.len() - from.bytes.len());
-            Some(Segment { bytes, records, notes, names })
+            let rest = Some(from.bytes).filter(|rest| !rest.is_empty())?;
+            let [notes, values, names, heads, bodies] = [(); 5].map(|()| from.blob());
+            let (bytes, notes) = (&rest[..rest.len() - from.bytes.len()], notes.as_chunks().0);
+            Some(Segment { bytes, notes, values, names, heads, bodies, records: OnceLock::new() })
         })
     }
 
-    pub fn symbols(&self, record: &Record) -> Vec<Symbol> {
-        Codec::get(&mut Decoder { bytes: record.symbols, names: &self.names })
+    pub fn note(&self, key: Key) -> Option<&'static [u8]> {
+        let at = self.notes.binary_search_by(|note| note[..key.0.len()].cmp(&key.0)).ok()?;
+        let end = |at: usize| self.notes[at].last_chunk().map_or(0, |&end| u32::from_le_bytes(end) as usize);
+        Some(&self.values[at.checked_sub(1).map_or(0, end)..end(at)])
+    }
+
+    pub fn records(&self) -> &'static [Record] {
+        self.records.get_or_init(|| {
+            let mut from = Decoder::new(self.names);
+            let names = Name::from_lasting(&Vec::from_iter((0..from.number()).map(|_| from.blob()))).leak();
+            let (mut from, mut bodies) = (Decoder { bytes: self.heads, names }, self.bodies);
+            let count = from.number();
+            let record = |_| {
+                let (sym, requires, bytes);
+                (sym, requires) = (Sym::get(&mut from), Vec::get(&mut from).into());
+                (bytes, bodies) = bodies.split_at(from.number() as usize);
+                Record { sym, requires, encoded: Decoder { bytes, names }, symbols: OnceLock::new() }
+            };
+            Vec::from_iter((0..count).map(record)).leak()
+        })
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use gallop_base::Name;
     use gallop_object::{Fact, FuncInfo, Reloc, RelocKind, Section};
 
     #[test]
     fn symbols_come_back_from_the_second_of_two_segments() {
-        let (sym, key) = (Sym::internal("main.f"), crate::Hasher::new("test").finish());
+        let (sym, [key, other]) = (Sym::internal("main.f"), [b"1", b"2"].map(|text| Key::of(text)));
         let mut symbol = Symbol::new(sym, Section::Text, vec![0x90; 300]);
         symbol.relocs.push(Reloc { offset: 200, kind: RelocKind::Call, target: Sym::bytes(b""), addend: i64::MIN });
         symbol.facts.push(Fact::CallsMethod { name: Name::new("M"), signature: Sym::plain("type:func()") });
         symbol.pointers.set(70);
         symbol.func =
             Some(Box::new(FuncInfo { args_size: Some(16), files: vec![Name::new("a.go")], ..FuncInfo::default() }));
-        let [mut first, mut second] = [(); 2].map(|()| SegmentWriter::default());
-        first.note(key, vec![7]);
-        second.record(sym, &[key], std::slice::from_ref(&symbol));
+        let symbols = &*vec![symbol].leak();
+        let first = Segment::encode(&[], &mut [(key, vec![7]), (other, vec![8, 9])]);
+        let second = Segment::encode(&[&Record::new(sym, [key].into(), symbols)], &mut []);
 
-        let segments: Vec<_> = Segment::parse_all([first.finish(), second.finish()].concat().leak()).collect();
-        assert_eq!(segments[0].notes, [(key, &[7][..])]);
-        let record = &segments[1].records[0];
+        let segments: Vec<_> = Segment::open_all([first.concat(), second.concat()].concat().leak()).collect();
+        assert_eq!([key, other].map(|key| segments[0].note(key)), [Some(&[7][..]), Some(&[8, 9])]);
+        assert_eq!(segments[1].note(key), None);
+        let record = &segments[1].records()[0];
         assert_eq!((record.sym, &record.requires[..]), (sym, &[key][..]));
-        assert_eq!(format!("{:?}", segments[1].symbols(record)), format!("{:?}", [symbol]));
+        assert_eq!(format!("{:?}", record.symbols()), format!("{symbols:?}"));
     }
 }

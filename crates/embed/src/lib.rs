@@ -79,9 +79,9 @@ pub fn patterns(files: &[&'static ast::File]) -> Vec<EmbedPattern> {
     const MARK: &str = "//go:embed";
     let mut patterns = Vec::new();
     for file in files.iter().filter(|file| file.imports.iter().any(|import| import.path == name!("embed"))) {
-        for comment in comments(file.source.text) {
+        for comment in comments(file.source.text()) {
             let pos = file.source.pos((comment.start + MARK.len()) as u32);
-            let args = str::from_utf8(&file.source.text[comment]).ok().and_then(|text| text.strip_prefix(MARK));
+            let args = str::from_utf8(&file.source.text()[comment]).ok().and_then(|text| text.strip_prefix(MARK));
             let args = args.filter(|args| args.starts_with(char::is_whitespace));
             patterns.extend(args.and_then(|args| embed_patterns(args, pos).ok()).into_iter().flatten());
         }

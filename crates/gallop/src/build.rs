@@ -5,6 +5,7 @@ use crate::flags::{self, BUILD, COMPILE, Flags, OUTPUT};
 use crate::options::{Options, is_versioned};
 use crate::report::Failure;
 use crate::settings::Settings;
+use gallop_build::Receipt;
 use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -73,11 +74,19 @@ fn mains_in(loaded: &Loaded, dir: &Path) -> Outputs {
 /// Checks `roots`, and writes those of `outputs` that have no errors.
 fn write(loaded: &Loaded, roots: &[usize], outputs: &Outputs) -> Result<(), Failure> {
     let links: Vec<_> = outputs.iter().map(|&(root, _)| loaded.link(root, false)).collect::<Result<_, _>>()?;
+    let executables = Vec::from_iter(outputs.iter().zip(&links).map(|((root, path), link)| (*root, link, &**path)));
+    let receipt = loaded.receipt(roots, &executables);
+    if receipt.as_ref().is_some_and(Receipt::renew) {
+        loaded.log.progress.stop();
+        loaded.report_time();
+        return Ok(());
+    }
     let mut builder = loaded.check();
     let mut failures = roots.iter().filter_map(|&root| builder.failed(root)).count();
-    for ((root, output), link) in outputs.iter().zip(&links) {
-        failures += usize::from(builder.failed(*root).is_some() || !builder.write(*root, link, output));
+    for &(root, link, output) in &executables {
+        failures += usize::from(builder.failed(root).is_some() || !builder.write(root, link, output));
     }
+    receipt.iter().filter(|_| failures == 0).for_each(Receipt::keep);
     builder.finish();
     if failures == 0 { Ok(()) } else { Err(Failure::Reported) }
 }

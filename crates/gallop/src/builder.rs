@@ -8,8 +8,9 @@ use crate::options::Options;
 use crate::progress::Progress;
 use crate::report::{self, Failure};
 use crate::settings::Settings;
-use gallop_base::{leak, timing};
-use gallop_build::{Cache, Key, Link, PackageErrors, Session};
+use crate::stopwatch::Stopwatch;
+use gallop_base::leak;
+use gallop_build::{Cache, Key, Link, PackageErrors, Receipt, Session, Sources};
 use gallop_load::{EmbedConfig, Program};
 use rayon::ThreadPool;
 use std::io::Read;
@@ -32,12 +33,13 @@ pub fn thread_pool(threads: usize) -> Result<&'static ThreadPool, String> {
 pub struct Loaded {
     pub options: &'static Options,
     pub program: &'static Program,
+    sources: &'static Sources<'static>,
     pub log: &'static Log,
     pub cache: Option<Cache>,
     pool: &'static ThreadPool,
     rebuild: bool,
     /// Set by `-time`.
-    start: Option<Instant>,
+    stopwatch: Option<Stopwatch>,
 }
 
 impl Loaded {
@@ -49,11 +51,10 @@ impl Loaded {
     ) -> Result<Loaded, Failure> {
         options.config.embedcfg =
             flags.text("embedcfg").map(|file| EmbedConfig::read(&settings.dir, file)).transpose()?;
+        options.config.cache = settings.cache()?;
         let (start, options) = (Instant::now(), leak(options));
-        if flags.on("time") {
-            timing::enable();
-        }
-        let (pool, cache) = (thread_pool(options.threads)?, settings.cache()?);
+        let stopwatch = flags.on("time").then(Stopwatch::start);
+        let (pool, cache) = (thread_pool(options.threads)?, options.config.cache.clone());
         let program = leak(pool.install(|| gallop_load::load(&options.config, patterns))?);
         if let Some(reason) = program.needs_go(settings.cgo_possible()) {
             return Err(Failure::HandOver(reason));
@@ -64,11 +65,12 @@ impl Loaded {
         Ok(Loaded {
             options,
             program,
+            sources: leak(pool.install(|| Sources::new(&options.config.goroot, program))),
             log,
             cache,
             pool,
             rebuild: flags.on("a"),
-            start: flags.on("time").then_some(start),
+            stopwatch,
         })
     }
 
@@ -81,15 +83,25 @@ impl Loaded {
         Ok(Link { modinfo, strip: link.strip || temporary, dwarf: link.dwarf && !temporary, ..link.clone() })
     }
 
+    /// What tells whether checking `roots` and writing `executables` has been done already.
+    pub fn receipt(&self, roots: &[usize], executables: &[(usize, &Link, &Path)]) -> Option<Receipt<'_>> {
+        Receipt::new(self.cache.as_ref().filter(|_| !self.rebuild)?, self.sources, roots, executables)
+    }
+
+    /// Prints what `-time` asks for.
+    pub fn report_time(&self) {
+        self.stopwatch.iter().for_each(|stopwatch| stopwatch.report(self.pool.current_num_threads()));
+    }
+
     pub fn check(&self) -> Builder {
-        let Loaded { options, program, log, .. } = *self;
+        let Loaded { sources, log, .. } = *self;
         let build = gallop_build::Options {
             cache: self.cache.clone(),
             rebuild: self.rebuild,
             check_goroot: std::env::var_os("GALLOP_CHECK_ALL").is_some(),
             observer: Some(Box::new(|event| log.observe(event))),
         };
-        let session = self.pool.install(|| Session::new(&options.config.goroot, program, build));
+        let session = self.pool.install(|| Session::new(sources, build));
         Builder { loaded: self.clone(), unreported: session.errors(), session }
     }
 
@@ -147,13 +159,10 @@ impl Builder {
     }
 
     pub fn finish(self) {
-        let Builder { loaded: Loaded { log, pool, start, .. }, session, .. } = self;
-        pool.install(|| drop(session));
-        log.progress.stop();
-        let Some(start) = start else { return };
-        let line = |name: &str, time: std::time::Duration| format!("{name:<9}{:>8.1} ms", time.as_secs_f64() * 1e3);
-        timing::totals().for_each(|(phase, time)| eprintln!("{}", line(&format!("{phase:?}").to_lowercase(), time)));
-        eprintln!("{} on {} threads", line("wall", start.elapsed()), pool.current_num_threads());
+        let Builder { loaded, session, .. } = self;
+        loaded.pool.install(|| drop(session));
+        loaded.log.progress.stop();
+        loaded.report_time();
     }
 }
 

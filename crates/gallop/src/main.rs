@@ -15,6 +15,7 @@ mod progress;
 mod report;
 mod run;
 mod settings;
+mod stopwatch;
 mod test;
 
 use report::Failure;

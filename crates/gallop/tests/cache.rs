@@ -4,10 +4,14 @@
 //! others.
 
 use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 use tempfile::TempDir;
+
+/// After this long, a file may be known by its size and times.
+const SETTLING: Duration = Duration::from_millis(2100);
 
 /// The fixture. `«name»` stands for the current choice of that knob.
 const FILES: [(&str, &str); 8] = [
@@ -242,7 +246,8 @@ impl Fixture {
 
     fn cold(&self) -> Vec<u8> {
         _ = fs::remove_dir_all(self.path("empty"));
-        self.build("empty").0
+        assert!(self.command("empty", "cold").output().unwrap().status.success());
+        fs::read(self.path("cold")).unwrap()
     }
 
     fn assert_fresh(&self, after: &str) {
@@ -280,6 +285,47 @@ fn an_edit_stops_at_its_package_unless_importers_can_tell() {
         assert_eq!(fixture.build("cache").1, compiled);
         fixture.assert_fresh("a change of body");
     }
+}
+
+#[test]
+fn an_output_is_written_again_only_if_something_has_changed() {
+    let fixture = Fixture::new();
+    // Until then an embedded file cannot be known by its times.
+    std::thread::sleep(SETTLING);
+    let (whole, inode) = (fixture.build("cache").0, || fs::metadata(fixture.path("out")).unwrap().ino());
+    let first = inode();
+    for _ in 0..2 {
+        fixture.build("cache");
+        assert_eq!(inode(), first);
+    }
+    fs::write(fixture.path("out"), &whole[..whole.len() / 2]).unwrap();
+    assert!(fixture.build("cache").0 == whole);
+    fs::write(fixture.path("src/base/data/a.txt"), "two").unwrap();
+    std::thread::sleep(SETTLING);
+    fixture.assert_fresh("a change of an embedded file");
+    assert!(fixture.command("cache", "out").arg("-trimpath").output().unwrap().status.success());
+    assert!(fs::read(fixture.path("out")).unwrap() != fixture.cold());
+}
+
+#[test]
+fn after_an_edit_of_a_vendored_file_that_keeps_its_size_and_time() {
+    let fixture = Fixture::new();
+    let write = |name: &str, text: &str| {
+        let path = fixture.path("src").join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, text).unwrap();
+        File::open(path).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    };
+    write("go.mod", "module fixture\n\ngo 1.26\n\nrequire x.test/dep v1.0.0\n");
+    write("vendor/modules.txt", "# x.test/dep v1.0.0\n## explicit; go 1.26\nx.test/dep\n");
+    write("vendor/x.test/dep/dep.go", "package dep\n\nfunc F() int { return 1 }\n");
+    write("dep.go", "package main\n\nimport \"x.test/dep\"\n\nfunc init() { println(dep.F()) }\n");
+    std::thread::sleep(SETTLING);
+    fixture.build("cache");
+    write("dep.go", "package main\n\nimport \"x.test/dep\"\n\nfunc init() { println(dep.F(), 0) }\n");
+    fixture.assert_fresh("an edit of its importer");
+    write("vendor/x.test/dep/dep.go", "package dep\n\nfunc F() int { return 2 }\n");
+    fixture.assert_fresh("an edit");
 }
 
 #[test]
@@ -340,6 +386,7 @@ fn after_losing_any_one_entry() {
     for entry in fixture.entries() {
         let kept = fs::read(&entry).unwrap();
         fs::remove_file(&entry).unwrap();
+        fs::remove_file(fixture.path("out")).unwrap();
         assert!(fixture.build("cache").0 == whole);
         fs::write(entry, kept).unwrap();
     }

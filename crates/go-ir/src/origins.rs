@@ -18,7 +18,7 @@ impl Origins {
         origins
     }
 
-    pub(crate) fn add(&mut self, package: Option<&'static Package>) {
+    pub fn add(&mut self, package: Option<&'static Package>) {
         self.0.extend(package.filter(|package| !self.0.contains(package)));
     }
 

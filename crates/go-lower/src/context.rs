@@ -1,13 +1,14 @@
 //! The symbols of a program: naming each thing, and defining it when its name is asked for.
 
 use crate::data::Data;
-use crate::resolve::Index;
+use crate::resolve::{Assembled, Index};
 use crate::{body, descriptor, helpers, init, layout, statics};
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, Memo, Name};
 use gallop_go_ir::{Origins, Program, Source, Unit, names};
 use gallop_go_types::{FuncRef, Object, Package, Type, Var};
 use gallop_object::{Class, Fact, PointerMask, Section, Sym, Symbol};
+use rustc_hash::FxHashMap;
 use std::fmt::Write;
 
 /// Past this many bytes of pointers, a type's own descriptor stands in for its shape.
@@ -44,7 +45,7 @@ pub struct Lowered {
     pub forbids_barriers: bool,
 }
 
-/// The programs in which a definition holds.
+/// The programs in which a definition holds, unless it has a [shared name](Context::shared_name).
 #[derive(Default)]
 pub enum Validity {
     /// There is none: the symbol is not Go's, or nothing that refers to it has been lowered in this context.
@@ -81,7 +82,7 @@ impl Context {
     pub fn new(
         program: &'static Program,
         packages: &[&'static Package],
-        assembly: impl Iterator<Item = Sym>,
+        assembly: FxHashMap<Sym, Assembled>,
     ) -> Context {
         let index = Index::new(packages, assembly);
         Context {
@@ -97,12 +98,16 @@ impl Context {
         }
     }
 
-    /// Defines a symbol. The definition is empty if Go code has none.
+    /// Defines a symbol. The definition is empty if neither Go code nor assembly has one.
     pub fn define(&self, sym: Sym) -> Definition {
         let mut out = Definition::default();
-        time(Phase::Lower, || match self.items.get(&sym) {
-            Some(item) => self.define_item(sym, item, &mut out),
-            None => self.define_by_name(sym, &mut out),
+        time(Phase::Lower, || {
+            out.errors.extend(self.redefinition(sym));
+            match (self.assembled(sym), self.items.get(&sym)) {
+                (Some(symbol), _) => (out.validity, out.data) = (Validity::ThisProgram, vec![symbol]),
+                (_, Some(item)) => self.define_item(sym, item, &mut out),
+                _ => self.define_by_name(sym, &mut out),
+            }
         });
         match self.program.refusal() {
             Some(error) => {
@@ -146,9 +151,7 @@ impl Context {
         }
         match (self.index.find(sym.name()), sym.class()) {
             (Some(Object::Var(var)), Class::Plain) => {
-                if !self.is_merged(sym) {
-                    out.validity = Validity::With(Origins::of_package(var.package));
-                }
+                out.validity = Validity::With(Origins::of_package(var.package));
                 statics::variable(self, sym, var, out);
             }
             (Some(Object::Func(func)), class) => {
@@ -157,16 +160,14 @@ impl Context {
                     (Class::Internal, true) => self.define_item(sym, Item::Function(self.program.declared(func)), out),
                     (Class::Internal, false) if !in_assembly(Class::Plain) => {}
                     (Class::Plain, false) if !in_assembly(Class::Internal) => {}
-                    _ => out.funcs.push(helpers::abi_wrapper(self, sym, func.signature())),
+                    _ => {
+                        out.validity = Validity::With(Origins::of_package(func.func().package));
+                        out.funcs.push(helpers::abi_wrapper(self, sym, func.signature()));
+                    }
                 }
             }
             _ => out.validity = Validity::Unknown,
         }
-    }
-
-    /// Whether a linkname gives a variable this name, so that the whole program decides what it holds.
-    pub fn is_merged(&self, sym: Sym) -> bool {
-        sym.class() == Class::Plain && self.index.has_aliases(sym.name())
     }
 
     /// The record that lists a package's initialisation functions. It is 8 bytes long if there are none.

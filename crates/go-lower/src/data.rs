@@ -59,7 +59,7 @@ impl Data {
 
     pub fn finish(mut self) -> Symbol {
         self.symbol.size = self.symbol.size.max(self.bytes.len() as u64);
-        self.symbol.contents = Contents::Bytes(self.bytes);
+        self.symbol.contents = Contents::Bytes(self.bytes.into());
         self.symbol
     }
 }

@@ -9,6 +9,7 @@ mod body;
 mod context;
 mod data;
 mod descriptor;
+mod duplicates;
 mod embed;
 mod emit;
 mod helpers;
@@ -20,6 +21,7 @@ mod statics;
 pub use context::{Context, Definition, Lowered, Validity};
 pub use data::{string_variable, table_variable};
 pub use embed::Embedded;
+pub use resolve::Assembled;
 pub use statics::MAX_EVALUATED_BODY;
 
 /// The symbol of a function of the runtime.

@@ -5,6 +5,7 @@
 //! or brace of a suffix, or else the first token. [`Expr::start`] gives the first token.
 
 use gallop_base::{Name, Pos, SourceFile};
+use std::sync::OnceLock;
 
 pub type ExprRef<'a> = &'a Expr<'a>;
 pub type Exprs<'a> = &'a [Expr<'a>];
@@ -388,18 +389,26 @@ pub struct DebugSetting {
     pub pos: Pos,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct File {
     pub source: &'static SourceFile,
     pub package: Ident,
     /// The `N` of the least `go1.N` that the file's `//go:build` line implies.
     pub go_version: Option<u32>,
     pub imports: &'static [Import],
-    pub decls: &'static [Decl<'static>],
+    /// Empty until [`File::decls`] is asked, if only the header has been parsed or recalled.
+    pub parsed: OnceLock<&'static [Decl<'static>]>,
     pub linknames: &'static [Linkname],
     /// The directives that only the standard library may use, each with the error for any other package.
     pub privileged: &'static [(Pos, Name)],
     pub debug_settings: &'static [DebugSetting],
+}
+
+impl File {
+    /// The declarations. If they are parsed only now, their errors are not reported.
+    pub fn decls(&self) -> &'static [Decl<'static>] {
+        self.parsed.get_or_init(|| crate::parse_file(self.source, crate::Bodies::Skip).0.decls())
+    }
 }
 
 impl<'a> Expr<'a> {

@@ -30,8 +30,8 @@ pub struct Directives {
 impl Directives {
     /// Takes note of a whole comment whose text starts with `go:` or `line `.
     pub fn read(&mut self, source: &'static SourceFile, comment: Range<usize>, errors: &mut Vec<Diagnostic>) {
-        let Ok(text) = str::from_utf8(&source.text[comment.clone()]) else { return };
-        let before = &source.text[..comment.start];
+        let Ok(text) = str::from_utf8(&source.text()[comment.clone()]) else { return };
+        let before = &source.text()[..comment.start];
         let starts_line = |before: &[u8]| before.ends_with(b"\n") || before.is_empty() || before == b"\xef\xbb\xbf";
         let pos = source.pos(comment.start as u32 + 2);
         let result = if let Some(text) = text.strip_prefix("/*line ") {

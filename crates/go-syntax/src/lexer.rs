@@ -40,7 +40,7 @@ pub struct Lexer {
 impl Lexer {
     /// A lexer that stands before the token at `offset`.
     pub fn new(source: &'static SourceFile, offset: u32) -> Lexer {
-        let (text, start) = (source.text, offset as usize);
+        let (text, start) = (source.text(), offset as usize);
         let (directives, errors) = Default::default();
         Lexer { source, text, start, end: start, token: Token::Eof, malformed: false, directives, errors }
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 /// Parses a file, then each of its bodies.
 fn parse(text: impl Into<Vec<u8>>) -> (&'static File, Vec<String>) {
     let (file, mut errors) = parse_file(SourceFile::new("f.go", text.into()).unwrap(), Bodies::Skip);
-    for decl in file.decls {
+    for decl in file.decls() {
         if let Decl::Func(func) = decl
             && let Some(body) = &func.body
         {
@@ -77,7 +77,7 @@ fn expressions_print_as_they_are_written() {
         "f[int, string](x...)",
     ] {
         let (file, errors) = parse(format!("package p; var _ = {text}"));
-        let [Decl::Var(var)] = file.decls else { panic!("{errors:?}") };
+        let [Decl::Var(var)] = file.decls() else { panic!("{errors:?}") };
         assert_eq!(var.values[0].to_string(), text);
     }
 }
@@ -93,7 +93,7 @@ fn a_bracket_after_a_type_name_is_an_array_when_it_can_be() {
         ("[P, Q any]P", 2),
     ] {
         let (file, errors) = parse(format!("package p; type T{text}"));
-        let [Decl::Type(decl)] = file.decls else { panic!() };
+        let [Decl::Type(decl)] = file.decls() else { panic!() };
         assert_eq!((decl.type_params.len(), errors), (params, vec![]), "{text}");
     }
 }
@@ -103,7 +103,7 @@ fn directives_are_read_in_a_file_with_bom_and_crlf() {
     let text = "\u{feff}//go:build go1.21 && (linux || go1.23)\n//go:debug a=1\npackage p\nimport (\"embed\"; _ \"unsafe\")\n\
         //go:embed a \"b \\\"c\"\nvar x embed.FS\n//go:nosplit\nfunc f() { _ = '}' /* } */\n//line y.y:7\n}\n//go:linkname f q.g\n";
     let (file, errors) = parse(text.replace('\n', "\r\n"));
-    let [Decl::Var(var), Decl::Func(func)] = file.decls else { panic!("{errors:?}") };
+    let [Decl::Var(var), Decl::Func(func)] = file.decls() else { panic!("{errors:?}") };
     assert_eq!((file.go_version, file.debug_settings[0].text.as_str()), (Some(21), "a=1"));
     assert_eq!(var.embeds.iter().map(|embed| embed.pattern.as_str()).collect::<Vec<_>>(), ["a", "b \"c"]);
     assert!(func.pragmas.has(Pragmas::NOSPLIT));

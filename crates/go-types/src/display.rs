@@ -70,10 +70,9 @@ fn qualifier(package: &'static Package) -> String {
     }
     let (mut seen, mut work) = (FxHashSet::default(), Vec::from_iter(viewpoint));
     while let Some(importer) = work.pop() {
-        let imports = importer.scope.get().map_or(&[][..], |scope| &scope.imports);
         // The standard library's own imports are out of the user's sight.
         let in_sight = Some(importer) == viewpoint || !importer.config.std;
-        work.extend(imports.iter().filter(|&&import| in_sight && seen.insert(import)));
+        work.extend(importer.imports().filter(|&import| in_sight && seen.insert(import)));
     }
     if seen.iter().any(|&other| other != package && other.name == package.name) {
         format!("\"{}\".", package.path)
@@ -85,7 +84,7 @@ fn qualifier(package: &'static Package) -> String {
 /// Whether the current file writes `uint8` or `int32` by that name more often than by its alias.
 fn file_spells(basic: Basic) -> bool {
     VIEWPOINT.get().is_none_or(|file| {
-        let uses = |word: &str| memchr::memmem::find_iter(file.syntax.source.text, word).count();
+        let uses = |word: &str| memchr::memmem::find_iter(file.syntax.source.text(), word).count();
         let spellings = file
             .spellings
             .get_or_init(|| [uses("uint8") > uses("byte"), uses("int32") > uses("rune") + uses("uint32")]);

@@ -147,9 +147,9 @@ impl Func {
     /// The text of its body.
     pub(crate) fn source(&self) -> &'static [u8] {
         let source = self.file.syntax.source;
-        self.decl
-            .body
-            .map_or(&[], |body| &source.text[source.offset(body.lbrace) as usize..source.offset(body.rbrace) as usize])
+        self.decl.body.map_or(&[], |body| {
+            &source.text()[source.offset(body.lbrace) as usize..source.offset(body.rbrace) as usize]
+        })
     }
 
     /// The size of its body's source, in bytes.

@@ -1,14 +1,14 @@
-//! Packages and the scopes of their files. Both are complete once `check_package` has collected the declarations.
+//! Packages and the scopes of their files. A scope is complete once the declarations have been collected.
 
 use crate::check::{self, Checked, Deferred};
 use crate::lazy::{Lazy, source_order};
 use crate::tree::Body;
 use crate::universe::UNIVERSE;
 use crate::{Config, Func, Object, Type, Var};
-use gallop_base::{Diagnostic, Name, Pos, leak};
+use gallop_base::{Diagnostic, Name, Pos, leak, name};
 use gallop_go_syntax::ast;
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
@@ -21,6 +21,8 @@ pub struct Package {
     pub config: Config,
     /// Never 0. It depends on timing.
     pub(crate) number: u32,
+    /// By their paths as they are written, in source order.
+    pub(crate) imported: Vec<(Name, &'static Package)>,
     pub(crate) scope: OnceLock<Scope>,
     /// What resolving declarations has turned up, until it is handed on.
     pub(crate) errors: Mutex<Vec<Diagnostic>>,
@@ -44,7 +46,6 @@ pub(crate) struct Scope {
     pub declared: Vec<Object>,
     pub inits: Vec<InitSpec>,
     pub linknames: Vec<Linkname>,
-    pub imports: Vec<&'static Package>,
     pub files: Vec<&'static FileScope>,
 }
 
@@ -104,7 +105,28 @@ pub struct Linkname {
 }
 
 impl Package {
-    pub(crate) fn new(path: Name, name: Name, files: Vec<&'static ast::File>, config: Config) -> &'static Package {
+    /// A package whose declarations are collected when one is first needed, without a report of their errors.
+    /// `import` gives the package for a path as it is written, or `None` if there is none.
+    pub fn unchecked(
+        path: Name,
+        files: Vec<&'static ast::File>,
+        config: Config,
+        import: &dyn Fn(Name) -> Option<&'static Package>,
+    ) -> &'static Package {
+        let mut seen = FxHashSet::default();
+        let paths = files.iter().flat_map(|file| file.imports).map(|spec| spec.path).filter(|&path| seen.insert(path));
+        let find = |path| if path == name!("unsafe") { Some(Package::unsafe_package()) } else { import(path) };
+        let imported = paths.filter_map(|path| Some((path, find(path)?))).collect();
+        Package::new(path, files.first().map_or(Name::EMPTY, |file| file.package.name), files, imported, config)
+    }
+
+    pub(crate) fn new(
+        path: Name,
+        name: Name,
+        files: Vec<&'static ast::File>,
+        imported: Vec<(Name, &'static Package)>,
+        config: Config,
+    ) -> &'static Package {
         let slot = PACKAGES.push(OnceLock::new());
         let package = Package {
             path,
@@ -112,6 +134,7 @@ impl Package {
             files,
             config,
             number: slot as u32 + 1,
+            imported,
             scope: OnceLock::new(),
             errors: Mutex::default(),
             failed: AtomicBool::new(false),
@@ -134,7 +157,7 @@ impl Package {
 
     #[inline]
     pub(crate) fn scope(&self) -> &Scope {
-        self.scope.get().expect("declarations are collected before any is resolved")
+        self.scope.get_or_init(|| check::collect(Package::numbered(self.number).expect("it has been made")).0)
     }
 
     pub(crate) fn report(&self, errors: impl IntoIterator<Item = Diagnostic>) {
@@ -164,9 +187,9 @@ impl Package {
         self.objects().filter_map(|object| if let Object::Var(var) = object { Some(var) } else { None })
     }
 
-    /// Each imported package once, in source order.
-    pub fn imports(&self) -> &[&'static Package] {
-        &self.scope().imports
+    /// The imported packages, in source order.
+    pub fn imports(&self) -> impl Iterator<Item = &'static Package> {
+        self.imported.iter().map(|import| import.1)
     }
 
     pub fn linknames(&self) -> &[Linkname] {

@@ -123,7 +123,7 @@ pub(crate) static UNIVERSE: LazyLock<Universe> = LazyLock::new(|| {
         leak(decl).ty()
     };
     let name = Name::new("unsafe");
-    let unsafe_package = Package::new(name, name, Vec::new(), Config { std: true, ..Config::default() });
+    let unsafe_package = Package::new(name, name, Vec::new(), Vec::new(), Config { std: true, ..Config::default() });
     unsafe_package.scope.get_or_init(Scope::default);
     let method = (MethodKey::new(Name::new("Error"), unsafe_package), Type::func([], [Type::STRING], false));
     let error = define("error", Interface { methods: [method].into(), ..Interface::default() });

@@ -52,7 +52,7 @@ impl Results {
 
     /// Puts all results out of reach by starting a new epoch.
     pub fn expire(cache: &Cache) -> io::Result<()> {
-        cache.put(epoch_key(), format!("{:?}", SystemTime::now()).as_bytes())
+        cache.put(epoch_key(), &[format!("{:?}", SystemTime::now()).as_bytes()])
     }
 
     /// `binary` stands for all of the binary's inputs. It runs in `dir`, and only files below `root` count.
@@ -64,13 +64,13 @@ impl Results {
 
 impl Entry {
     pub fn get(&self) -> Option<Vec<u8>> {
-        self.cache.get(self.output_key(&self.cache.get(self.key)?)?)
+        self.cache.get(self.output_key(self.cache.get(self.key)?)?).map(<[u8]>::to_vec)
     }
 
     pub(crate) fn put(&self, log: &[u8], output: &[u8]) {
         if let Some(key) = self.output_key(log) {
             // A result that cannot be kept only costs time.
-            _ = self.cache.put(key, output).and_then(|()| self.cache.put(self.key, log));
+            _ = self.cache.put(key, &[output]).and_then(|()| self.cache.put(self.key, &[log]));
         }
     }
 

@@ -3,8 +3,9 @@
 //! Symbols are first ordered and placed within their regions. The runtime's tables are made from those offsets where
 //! they can be, so that their sizes are known when the regions are given addresses, one after the other.
 
-use crate::pclntab::Pclntab;
-use crate::{Config, Reach, Table, dwarf, fips, is_constant, runtime};
+use crate::pclntab::Gathered;
+use crate::{Config, Reach, Table, dwarf, fips, is_constant, join, runtime};
+use gallop_base::timing::{Phase, time};
 use gallop_object::{Class, Contents, Section, Sym, Symbol};
 use rayon::prelude::*;
 use std::ops::{Index, IndexMut, Range};
@@ -54,14 +55,10 @@ impl Part {
     }
 
     fn of(symbol: &Symbol) -> Part {
-        let is_zero = || {
-            symbol.relocs.is_empty()
-                && matches!(&symbol.contents, Contents::Bytes(bytes) if bytes.iter().all(|&byte| byte == 0))
-        };
         match symbol.section {
             Section::Text => Part::Text,
             Section::ReadOnly | Section::Type | Section::Itab => Part::Rodata,
-            Section::Data => match (symbol.pointers.is_empty(), is_zero()) {
+            Section::Data => match (symbol.pointers.is_empty(), symbol.is_zero()) {
                 (true, false) => Part::NoptrData,
                 (false, false) => Part::Data,
                 (false, true) => Part::Bss,
@@ -86,17 +83,17 @@ pub struct Region<'a> {
     pub members: Vec<Member<'a>>,
     /// The first this many members are those of the FIPS 140 module.
     pub fips_members: usize,
-    /// The bytes that the linker makes itself, which end the region.
-    pub table: Vec<u8>,
+    /// The bytes that the linker makes itself, in pieces. They end the region.
+    pub table: Vec<Vec<u8>>,
 }
 
-impl Region<'_> {
+impl<'a> Region<'a> {
     pub fn end(&self) -> u64 {
         self.address + self.size
     }
 
     pub fn table_address(&self) -> u64 {
-        self.end() - self.table.len() as u64
+        self.end() - self.table.iter().map(|piece| piece.len() as u64).sum::<u64>()
     }
 
     /// The addresses of a run of members, with the padding after each.
@@ -105,33 +102,39 @@ impl Region<'_> {
         start(members.start)..start(members.end)
     }
 
-    fn set_table(&mut self, table: Vec<u8>) {
-        self.size += table.len() as u64;
-        self.table = table;
+    fn add_table(&mut self, piece: Vec<u8>) {
+        self.size += piece.len() as u64;
+        self.table.push(piece);
     }
 
     /// Orders the members, and gives them offsets.
     fn arrange(&mut self, part: Part) {
         let zerobase = Sym::plain("runtime.zerobase");
         // Descriptors stay together, and embedded files out of the way.
-        self.members.par_sort_by_cached_key(|Member { symbol, .. }| {
+        let key = |member: &Member<'a>| {
+            let Member { symbol, .. } = *member;
             let is_file = matches!(symbol.contents, Contents::File(_));
             // As with gc, variables of size zero share the address that `new` gives for that size.
             let rank = (part == Part::NoptrBss).then(|| (symbol.size > 0, symbol.sym != zerobase));
-            (!fips::covers(symbol), rank, is_file, symbol.section as u8, symbol.sym.sort_key())
-        });
-        self.fips_members = self.members.iter().take_while(|member| fips::covers(member.symbol)).count();
+            // Nothing is gained from having descriptors in order, and their names are long and alike.
+            let is_descriptor = matches!(symbol.section, Section::Type | Section::Itab);
+            let hash = if is_descriptor { symbol.sym.name().stable_hash() } else { 0 };
+            let group = (is_descriptor || !fips::covers(symbol), rank, is_file, symbol.section as u8, hash);
+            ((group, symbol.sym.sort_key()), symbol.align, symbol.size, *member)
+        };
+        let mut keyed: Vec<_> = self.members.par_iter().map(key).collect();
+        keyed.par_sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        self.fips_members = keyed.iter().take_while(|(((outside, ..), _), ..)| !outside).count();
         // To the runtime, the offset 0 from the type data means none.
         self.size = if part == Part::Rodata { 8 } else { 0 };
         self.align = 32;
-        for member in &mut self.members {
-            let Symbol { align, size, .. } = *member.symbol;
+        for (member, (_, align, size, sorted)) in self.members.iter_mut().zip(keyed) {
             let (align, size) = match part {
                 Part::Text => (u64::from(align).max(MIN_FUNC_ALIGN), size.max(1)),
                 Part::Data | Part::Bss => (u64::from(align).max(8), size),
                 _ => (u64::from(align).max(1), size),
             };
-            member.offset = self.size.next_multiple_of(align);
+            *member = Member { offset: self.size.next_multiple_of(align), ..sorted };
             self.size = member.offset + size.min(ADDRESS_LIMIT);
             self.align = self.align.max(align);
         }
@@ -163,16 +166,25 @@ impl IndexMut<Part> for Layout<'_> {
 
 impl<'a> Layout<'a> {
     pub fn new(reach: &'a Reach, config: &Config) -> Result<Layout<'a>, String> {
-        let mut layout = Layout { regions: Default::default(), addresses: Vec::new(), dwarf: Vec::new() };
-        for symbol in reach.linked() {
-            layout[Part::of(symbol)].members.push(Member { symbol, offset: 0 });
+        let mut layout =
+            Layout { regions: Default::default(), addresses: vec![0; reach.sym_limit()], dwarf: Vec::new() };
+        let linked = reach.symbols().par_iter().filter(|symbol| reach.is_needed(symbol.sym));
+        for (part, symbol) in linked.map(|&symbol| (Part::of(symbol), symbol)).collect_vec_list().into_iter().flatten()
+        {
+            layout[part].members.push(Member { symbol, offset: 0 });
         }
-        layout.regions.par_iter_mut().zip(Part::ALL).for_each(|(region, part)| region.arrange(part));
+        let regions = layout.regions.par_iter_mut().with_max_len(1).zip(Part::ALL);
+        regions.for_each(|(region, part)| time(Phase::Link, || region.arrange(part)));
         layout.place(Part::Text)?;
         layout.place(Part::Rodata)?;
-        layout.place_constants();
 
-        let typelinks = runtime::typelinks(&layout[Part::Rodata]);
+        let Layout { regions, addresses, .. } = &mut layout;
+        let [text, rodata] = [Part::Text, Part::Rodata].map(|part| &regions[part as usize]);
+        let (gathered, (constants, typelinks)) = join(
+            || Gathered::new(text, config),
+            || join(|| place_constants(regions, addresses), || runtime::typelinks(rodata)),
+        );
+        layout[Part::Rodata].add_table(constants);
         layout.place_table(Part::Typelinks, typelinks)?;
         let itablinks = runtime::itablinks(&layout[Part::Rodata]);
         layout.place_table(Part::Itablinks, itablinks)?;
@@ -181,14 +193,13 @@ impl<'a> Layout<'a> {
         layout.place_table(Part::GcPrograms, gc_programs.concat())?;
         layout.place(Part::Pclntab)?;
         let from_rodata = layout[Part::Pclntab].address - layout[Part::Rodata].address;
-        // The runtime's table is one thread's work, so the others are free for DWARF.
-        let (built, dwarf) = rayon::join(
-            || Pclntab::build(&layout[Part::Text], from_rodata as u32, config),
-            || config.dwarf.then(|| dwarf::sections(&layout[Part::Text], config.file_name)),
+        let (gathered, text) = (gathered?, &layout[Part::Text]);
+        let ((table, pclntab), dwarf) = join(
+            || gathered.finish(text, from_rodata as u32),
+            || config.dwarf.then(|| dwarf::sections(text, config.file_name)),
         );
-        let (table, pclntab) = built?;
         layout.dwarf = dwarf.unwrap_or_default();
-        layout[Part::Pclntab].set_table(table);
+        table.into_iter().for_each(|piece| layout[Part::Pclntab].add_table(piece));
         layout.place_table(Part::BuildInfo, runtime::build_info(config))?;
         layout.place_table(Part::FipsInfo, vec![0; fips::INFO_SIZE])?;
         layout.place_table(Part::Module, vec![0; runtime::MODULEDATA_OFFSET + config.moduledata_size as usize])?;
@@ -197,25 +208,18 @@ impl<'a> Layout<'a> {
         }
 
         for (sym, _, address) in runtime::provided_symbols(&layout) {
-            layout.set_address(sym, address);
+            set_address(&mut layout.addresses, sym, address);
         }
-        layout[Part::InitTasks].table =
+        layout[Part::InitTasks].table[0] =
             config.init_tasks.iter().flat_map(|&task| layout.address(task).unwrap_or(0).to_le_bytes()).collect();
-        layout[Part::Module].table = runtime::module(&layout, &pclntab, gc_programs[0].len() as u64, config)?;
-        layout[Part::FipsInfo].table = fips::info(&layout).map_err(|cause| cause.to_string())?;
+        layout[Part::Module].table[0] = runtime::module(&layout, &pclntab, gc_programs[0].len() as u64, config)?;
+        layout[Part::FipsInfo].table[0] = fips::info(&layout).map_err(|cause| cause.to_string())?;
         Ok(layout)
     }
 
     #[inline]
     pub fn address(&self, sym: Sym) -> Option<u64> {
         self.addresses.get(sym.index()).filter(|&&address| address != 0).map(|&address| address.into())
-    }
-
-    fn set_address(&mut self, sym: Sym, address: u64) {
-        if self.addresses.len() <= sym.index() {
-            self.addresses.resize((sym.index() + 1).next_power_of_two(), 0);
-        }
-        self.addresses[sym.index()] = address as u32;
     }
 
     /// Puts a region after the one before it.
@@ -231,39 +235,47 @@ impl<'a> Layout<'a> {
             let name = String::from_utf8_lossy(name);
             return Err(format!("too much data: a program must fit in 2 GiB, and {name} takes {size} bytes"));
         }
-        for index in 0..self[part].members.len() {
-            let Member { symbol, offset } = self[part].members[index];
-            self.set_address(symbol.sym, address + offset);
+        for member in &self.regions[part as usize].members {
+            set_address(&mut self.addresses, member.symbol.sym, address + member.offset);
         }
         Ok(())
     }
 
     fn place_table(&mut self, part: Part, table: Vec<u8>) -> Result<(), String> {
-        self[part].set_table(table);
+        self[part].add_table(table);
         self.place(part)
     }
+}
 
-    /// Appends the constants to the read-only data, in the order of their first use.
-    fn place_constants(&mut self) {
-        let symbols: Vec<_> = self.regions.iter().flat_map(|region| &region.members).map(|m| m.symbol).collect();
-        let start = self[Part::Rodata].end();
-        let (mut words, mut strings) = (Vec::new(), Vec::new());
-        for reloc in symbols.iter().flat_map(|symbol| &symbol.relocs) {
-            if is_constant(reloc.target) && self.address(reloc.target).is_none() {
-                self.set_address(reloc.target, start);
-                if reloc.target.class() == Class::Words { &mut words } else { &mut strings }.push(reloc.target);
-            }
-        }
-        let mut table = Vec::new();
-        for sym in words.into_iter().chain(strings) {
-            self.set_address(sym, start + table.len() as u64);
-            table.extend_from_slice(sym.name().as_bytes());
-            if sym.class() == Class::Words {
-                table.align(8);
-            }
-        }
-        // Even an empty constant lies inside the region.
-        table.push(0);
-        self[Part::Rodata].set_table(table);
+fn set_address(addresses: &mut Vec<u32>, sym: Sym, address: u64) {
+    if addresses.len() <= sym.index() {
+        addresses.resize(sym.index() + 1, 0);
     }
+    addresses[sym.index()] = address as u32;
+}
+
+/// Gives the constants addresses after the read-only data, in the order of their first use, and returns their bytes.
+fn place_constants(regions: &[Region], addresses: &mut Vec<u32>) -> Vec<u8> {
+    let start = regions[Part::Rodata as usize].end();
+    let (mut words, mut strings) = (Vec::new(), Vec::new());
+    for region in regions {
+        let targets = region.members.par_iter().flat_map_iter(|member| &member.symbol.relocs).map(|reloc| reloc.target);
+        for sym in targets.filter(|&sym| is_constant(sym)).collect_vec_list().into_iter().flatten() {
+            if addresses.get(sym.index()).is_none_or(|&address| address == 0) {
+                set_address(addresses, sym, start);
+                if sym.class() == Class::Words { &mut words } else { &mut strings }.push(sym);
+            }
+        }
+    }
+    let mut table = Vec::new();
+    for sym in words.into_iter().chain(strings) {
+        set_address(addresses, sym, start + table.len() as u64);
+        table.extend_from_slice(sym.name().as_bytes());
+        if sym.class() == Class::Words {
+            table.align(8);
+        }
+    }
+    // Even an empty constant lies inside the region.
+    table.push(0);
+    table
 }

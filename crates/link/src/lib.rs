@@ -1,7 +1,7 @@
 //! The linker: finds what a program reaches while it is being compiled ([`Reach`]), then writes a static ELF executable
 //! with the tables that Go's runtime needs ([`write`]).
 //!
-//! The output depends only on the set of reached symbols: they are laid out in the order of their names.
+//! The output depends only on the set of reached symbols: their order comes from their names.
 
 mod dwarf;
 mod elf;
@@ -60,15 +60,17 @@ pub fn write(reach: &Reach, config: &Config, path: &Path) -> Result<(), Vec<Diag
     let link = || {
         let all_roots = roots().into_iter().chain([config.entry]).chain(config.init_tasks.iter().copied());
         reach.check_defined(all_roots)?;
-        let (layout, overflows) = rayon::join(
-            || time(Phase::Link, || Layout::new(reach, config)),
-            || time(Phase::Link, || nosplit::check(reach)),
-        );
+        let (layout, overflows) = join(|| Layout::new(reach, config), || nosplit::check(reach));
         overflows?;
         output::write(&layout.map_err(|message| vec![message])?, config, path)
             .map_err(|cause| vec![format!("writing {}: {cause}", path.display())])
     };
     time(Phase::Link, link).map_err(|messages| messages.into_iter().map(|m| Diagnostic::new(Pos::NONE, m)).collect())
+}
+
+/// Does two parts of linking side by side.
+fn join<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
+    rayon::join(|| time(Phase::Link, a), || time(Phase::Link, b))
 }
 
 /// Appends little-endian numbers to a table.

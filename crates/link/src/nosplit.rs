@@ -28,7 +28,7 @@ pub fn check(reach: &Reach) -> Result<(), Vec<String>> {
     let mut chains = Chains { reach, uses: vec![None; symbols.len()] };
     let is_root =
         |symbol: &Symbol| reach.is_needed(symbol.sym) && symbol.func.as_ref().is_some_and(|func| func.nosplit);
-    let mut roots: Vec<_> = (0..symbols.len()).filter(|&index| is_root(&symbols[index])).collect();
+    let mut roots: Vec<_> = (0..symbols.len()).filter(|&index| is_root(symbols[index])).collect();
     roots.retain(|&index| chains.measure(index) > LIMIT);
     if roots.is_empty() {
         return Ok(());

@@ -5,6 +5,7 @@ use crate::{Config, elf, unreachable_method};
 use gallop_base::timing::{Phase, time};
 use gallop_object::{Contents, Reloc, RelocKind};
 use rayon::prelude::*;
+use rustix::fs::FallocateFlags;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Seek};
 use std::ops::Range;
@@ -19,7 +20,7 @@ enum Piece<'a> {
     /// ELF's own tables.
     Headers,
     Members(Part, Range<usize>),
-    Table(Part),
+    Table(&'a [u8], u64),
     File {
         path: &'a Path,
         address: u64,
@@ -34,9 +35,11 @@ pub fn write(layout: &Layout, config: &Config, path: &Path) -> io::Result<()> {
     let mut builder = tempfile::Builder::new();
     let mut temporary = builder.prefix(".gallop").permissions(Permissions::from_mode(0o777)).tempfile_in(dir)?;
     let file = temporary.as_file();
+    // Writing is quicker into space that is reserved, and renaming need not wait for it to be found.
+    _ = rustix::fs::fallocate(file, FallocateFlags::empty(), 0, layout[Part::Data].end() - BASE);
     let write_piece = |piece| match piece {
         Piece::Headers => elf::write(layout, config, file),
-        Piece::Table(part) => file.write_all_at(&layout[part].table, layout[part].table_address() - BASE),
+        Piece::Table(bytes, address) => file.write_all_at(bytes, address - BASE),
         Piece::Members(part, members) => {
             let start = layout[part].extent(members.clone()).start;
             file.write_all_at(&render(layout, part, members)?, start - BASE)
@@ -53,7 +56,7 @@ pub fn write(layout: &Layout, config: &Config, path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn pieces<'a>(layout: &Layout<'a>) -> Vec<Piece<'a>> {
+fn pieces<'a>(layout: &'a Layout) -> Vec<Piece<'a>> {
     let mut pieces = vec![Piece::Headers];
     for part in Part::ALL.into_iter().filter(|part| part.is_in_file()) {
         let region = &layout[part];
@@ -68,7 +71,12 @@ fn pieces<'a>(layout: &Layout<'a>) -> Vec<Piece<'a>> {
                 first = index;
             }
         }
-        pieces.extend([Piece::Members(part, first..region.members.len()), Piece::Table(part)]);
+        pieces.push(Piece::Members(part, first..region.members.len()));
+        let mut address = region.table_address();
+        for bytes in region.table.iter().flat_map(|piece| piece.chunks(PIECE_SIZE as usize)) {
+            pieces.push(Piece::Table(bytes, address));
+            address += bytes.len() as u64;
+        }
     }
     pieces
 }

@@ -1,13 +1,16 @@
 //! The runtime's table of functions: their names, frames, lines, stack maps and inlined calls, by address.
 //!
-//! The formats are those of `runtime/symtab.go`. Equal tables are stored once.
+//! The formats are those of `runtime/symtab.go`. Equal tables are stored once. The pc tables, the names and the funcdata
+//! are gathered side by side, and none of them needs an address.
 
 use crate::layout::{Member, Region};
-use crate::{Config, Lookup, Table};
+use crate::{Config, Table};
 use gallop_base::Name;
 use gallop_object::{FuncInfo, Sym};
-use rustc_hash::FxHashMap;
-use std::borrow::Cow;
+use hashbrown::HashTable;
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 const MAGIC: u32 = 0xffff_fff1;
@@ -35,117 +38,185 @@ pub struct Pclntab {
 
 /// Byte strings laid end to end, each once.
 #[derive(Default)]
-struct Pool<'a> {
+struct Pool {
     bytes: Vec<u8>,
-    offsets: FxHashMap<Cow<'a, [u8]>, u32>,
+    /// Half of the hash, the offset and the length.
+    items: HashTable<[u32; 3]>,
 }
 
-impl<'a> Pool<'a> {
+impl Pool {
+    fn for_about(items: usize) -> Pool {
+        Pool { bytes: Vec::with_capacity(32 * items), items: HashTable::with_capacity(items) }
+    }
+
     /// The offset of `item`, or `None` if it is empty.
-    fn add(&mut self, item: impl Into<Cow<'a, [u8]>>, align: usize) -> Option<u32> {
-        let item = Some(item.into()).filter(|item| !item.is_empty())?;
-        Some(*self.offsets.entry(item).or_insert_with_key(|item| {
+    fn add(&mut self, item: &[u8], align: usize) -> Option<u32> {
+        let hash = FxBuildHasher.hash_one(Some(item).filter(|item| !item.is_empty())?) as u32;
+        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let is_same =
+            |&[other, at, length]: &[u32; 3]| other == hash && self.bytes[at as usize..][..length as usize] == *item;
+        let entry = self.items.entry(spread(hash), is_same, |item| spread(item[0])).or_insert_with(|| {
             let offset = self.bytes.align(align);
             self.bytes.extend_from_slice(item);
-            offset
-        }))
+            [hash, offset, item.len() as u32]
+        });
+        Some(entry.get()[1])
     }
 }
 
-/// Zero-terminated names, each once.
-#[derive(Default)]
-struct Names {
-    bytes: Vec<u8>,
-    offsets: FxHashMap<Name, u32>,
+fn push_name(table: &mut Vec<u8>, name: Name) -> u32 {
+    let offset = table.len() as u32;
+    table.extend_from_slice(name.as_bytes());
+    table.push(0);
+    offset
 }
 
-impl Names {
-    fn add(&mut self, name: Name) -> u32 {
-        self.add_as(name, |name| name)
-    }
-
-    fn add_as(&mut self, name: Name, shown: impl FnOnce(Name) -> Name) -> u32 {
-        *self.offsets.entry(name).or_insert_with(|| {
-            let offset = self.bytes.len() as u32;
-            self.bytes.extend_from_slice(shown(name).as_bytes());
-            self.bytes.push(0);
-            offset
-        })
-    }
-}
-
-struct Builder<'a> {
-    abi_constant: Lookup<'a>,
-    file_name: &'a dyn Fn(Name) -> Name,
+/// All that mentions a function or a file by name.
+struct Names<'a> {
+    config: &'a Config<'a>,
     wrapper_id: u8,
-    ids: FxHashMap<Name, u8>,
-    /// How far the funcdata is from the start of the read-only data.
-    funcdata_from_rodata: u32,
-    names: Names,
-    files: Names,
+    /// Zero-terminated, with each one's offset and function ID.
+    funcs: Vec<u8>,
+    func_offsets: FxHashMap<Name, (u32, u8)>,
+    files: Vec<u8>,
+    file_offsets: FxHashMap<Name, u32>,
     /// Each function's list of files is a compilation unit.
-    units: Pool<'a>,
-    pc_tables: Pool<'a>,
-    funcdata: Pool<'a>,
-    records: Vec<u8>,
+    units: Pool,
+    inline_trees: Pool,
+    scratch: Vec<u8>,
 }
 
-impl Pclntab {
-    /// Makes the table, which will be `from_rodata` bytes after the start of the read-only data.
-    pub fn build(text: &Region, from_rodata: u32, config: &Config) -> Result<(Vec<u8>, Pclntab), String> {
-        let abi_constant = config.abi_constant;
-        let mut builder = Builder {
-            abi_constant,
-            file_name: config.file_name,
-            wrapper_id: abi_constant("FuncIDWrapper").ok_or("internal/abi has no FuncIDWrapper")? as u8,
-            ids: FxHashMap::default(),
-            funcdata_from_rodata: from_rodata + HEADER_SIZE as u32,
-            names: Names::default(),
-            files: Names::default(),
-            units: Pool::default(),
-            pc_tables: Pool::default(),
-            funcdata: Pool::default(),
-            records: Vec::new(),
+/// A function's share of [`Names`].
+struct Named {
+    name: u32,
+    id: u8,
+    unit: u32,
+    inline_tree: Option<u32>,
+}
+
+#[derive(Default)]
+struct Funcdata {
+    maps: Pool,
+    /// Lists whose masks are at offsets in `maps`, until that has an address.
+    stack_objects: Pool,
+}
+
+/// The pieces of the table, and what each function has in them.
+pub struct Gathered<'a> {
+    pc_tables: (Pool, Vec<[u32; 8]>),
+    names: (Names<'a>, Vec<Named>),
+    funcdata: (Funcdata, Vec<[Option<u32>; 7]>),
+    /// The words of each record that are in no table.
+    plain: Vec<[u32; 4]>,
+}
+
+/// Where these are among a function's funcdata, as `internal/abi` says.
+const STACK_OBJECTS: usize = 2;
+const INLINE_TREE: usize = 3;
+
+impl<'a> Gathered<'a> {
+    pub fn new(text: &Region<'a>, config: &'a Config<'a>) -> Result<Gathered<'a>, String> {
+        let info = |&Member { symbol, .. }: &Member<'a>| match &symbol.func {
+            Some(func) => Ok((symbol.sym, &**func)),
+            None => Err(format!("{}: text without a function table", symbol.sym.name())),
         };
-        // In these two, offset 0 means none.
-        builder.names.add(Name::EMPTY);
-        builder.pc_tables.bytes.push(0);
-        let index_size = 8 * (text.members.len() + 1);
-        let mut funcs = Vec::with_capacity(index_size);
-        for member in &text.members {
-            funcs.put32(member.offset as u32);
-            funcs.put32(index_size as u32 + builder.records.align(8));
-            builder.record(member)?;
+        let funcs: Vec<(Sym, &FuncInfo)> = text.members.par_iter().map(info).collect::<Result<_, _>>()?;
+        let mut names = Names::new(config, funcs.len())?;
+        let gather_names = || {
+            let named = funcs.iter().map(|&(sym, func)| names.add(sym, func)).collect();
+            (names, named)
+        };
+        let gather_pc_tables = || {
+            let mut pool = Pool::for_about(3 * funcs.len());
+            // Offset 0 means none.
+            pool.bytes.push(0);
+            let offsets =
+                funcs.iter().map(|(_, func)| pc_tables(func).map(|table| pool.add(table, 1).unwrap_or(0))).collect();
+            (pool, offsets)
+        };
+        let gather_funcdata = || {
+            let mut data = Funcdata { maps: Pool::for_about(funcs.len()), ..Funcdata::default() };
+            let (offsets, plain) = funcs.iter().map(|(_, func)| (data.add(func), plain_words(func))).unzip();
+            ((data, offsets), plain)
+        };
+        let (names, (pc_tables, (funcdata, plain))) =
+            crate::join(gather_names, || crate::join(gather_pc_tables, gather_funcdata));
+        Ok(Gathered { pc_tables, names, funcdata, plain })
+    }
+
+    /// Makes the table, which will be `from_rodata` bytes after the start of the read-only data. Its parts go end to end.
+    pub fn finish(self, text: &Region, from_rodata: u32) -> (Vec<Vec<u8>>, Pclntab) {
+        let Funcdata { mut maps, mut stack_objects } = self.funcdata.0;
+        let (mut names, named) = self.names;
+        for &[_, at, length] in &stack_objects.items {
+            for object in stack_objects.bytes[at as usize..][8..length as usize].as_chunks_mut::<16>().0 {
+                let mask = object.last_chunk_mut().expect("it ends in the offset of its mask");
+                *mask = (from_rodata + HEADER_SIZE as u32 + u32::from_le_bytes(*mask)).to_le_bytes();
+            }
         }
-        funcs.put64(text.size);
-        funcs.extend_from_slice(&builder.records);
+        let objects_start = maps.bytes.align(8);
+        let trees_start = objects_start + stack_objects.bytes.align(8);
+        names.inline_trees.bytes.align(8);
+
+        let index_size = 8 * (text.members.len() + 1);
+        let (mut index, mut records) = (Vec::with_capacity(index_size), Vec::with_capacity(12 * index_size));
+        for (at, (member, named)) in text.members.iter().zip(named).enumerate() {
+            index.put32(member.offset as u32);
+            index.put32(index_size as u32 + records.align(8));
+            let ([args_size, deferreturn, start_line, flags], mut funcdata) = (self.plain[at], self.funcdata.1[at]);
+            funcdata[STACK_OBJECTS] = funcdata[STACK_OBJECTS].map(|offset| objects_start + offset);
+            funcdata[INLINE_TREE] = named.inline_tree.map(|offset| trees_start + offset);
+            let [sp_delta, file, line, ref pcdata @ ..] = self.pc_tables.1[at];
+            let (pcdata, funcdata) = (trimmed(pcdata, 0), trimmed(&funcdata, None));
+            // A `runtime._func`, then its lists.
+            let kind = u32::from_le_bytes([named.id, flags as u8, 0, funcdata.len() as u8]);
+            let (entry, tables) = (member.offset as u32, pcdata.len() as u32);
+            let words =
+                [entry, named.name, args_size, deferreturn, sp_delta, file, line, tables, named.unit, start_line, kind];
+            records.extend_from_slice(words.map(u32::to_le_bytes).as_flattened());
+            pcdata.iter().for_each(|&offset| records.put32(offset));
+            funcdata.iter().for_each(|offset| records.put32(offset.unwrap_or(NO_FUNCDATA)));
+        }
+        index.put64(text.size);
 
         // The funcdata comes first, since the masks in it are found by their distance from the read-only data.
-        let mut table = vec![0; HEADER_SIZE];
-        let mut append = |bytes: &[u8]| {
-            let start = u64::from(table.align(8));
-            table.extend_from_slice(bytes);
-            start..table.len() as u64
+        let (mut table, mut end) = (vec![Vec::new()], HEADER_SIZE as u64);
+        let mut append = |pieces: Vec<Vec<u8>>| {
+            let start = end.next_multiple_of(8);
+            table.push(vec![0; (start - end) as usize]);
+            end = start + pieces.iter().map(|piece| piece.len() as u64).sum::<u64>();
+            table.extend(pieces);
+            start..end
         };
         let parts = Pclntab {
-            funcdata: append(&builder.funcdata.bytes).start,
-            names: append(&builder.names.bytes),
-            units: append(&builder.units.bytes),
-            files: append(&builder.files.bytes),
-            pc_tables: append(&builder.pc_tables.bytes),
-            funcs: append(&funcs),
-            buckets: append(&buckets(text)).start,
+            funcdata: append(vec![maps.bytes, stack_objects.bytes, names.inline_trees.bytes]).start,
+            names: append(vec![names.funcs]),
+            units: append(vec![names.units.bytes]),
+            files: append(vec![names.files]),
+            pc_tables: append(vec![self.pc_tables.0.bytes]),
+            funcs: append(vec![index, records]),
+            buckets: append(vec![buckets(text)]).start,
         };
-        let mut header = Vec::new();
+        let header = &mut table[0];
         header.put32(MAGIC);
         header.extend([0, 0, 1, 8]);
         let starts = [&parts.names, &parts.units, &parts.files, &parts.pc_tables, &parts.funcs].map(|part| part.start);
-        for word in [text.members.len() as u64, builder.files.offsets.len() as u64, 0].into_iter().chain(starts) {
+        for word in [text.members.len() as u64, names.file_offsets.len() as u64, 0].into_iter().chain(starts) {
             header.put64(word);
         }
-        table[..HEADER_SIZE].copy_from_slice(&header);
-        Ok((table, parts))
+        (table, parts)
     }
+}
+
+/// The three that every function has, then the pcdata, each at the index that `internal/abi` gives it.
+fn pc_tables(func: &FuncInfo) -> [&[u8]; 8] {
+    let FuncInfo { sp_delta, file, line, unsafe_point, stack_map_index, inline_index, .. } = func;
+    [sp_delta, file, line, unsafe_point, stack_map_index, inline_index, &func.live_args_index, &func.panic_bounds]
+}
+
+fn plain_words(func: &FuncInfo) -> [u32; 4] {
+    let flags = u32::from(func.top_frame) | u32::from(func.writes_sp) << 1 | u32::from(func.assembly) << 2;
+    [func.args_size.unwrap_or(UNKNOWN_ARGS_SIZE), func.deferreturn, func.start_line, flags]
 }
 
 /// For each stretch of text, the index of the function that holds its first byte.
@@ -169,100 +240,80 @@ pub fn shown_name(sym: Sym, func: &FuncInfo) -> Name {
 }
 
 /// `items` up to the last that is present.
-fn trimmed(items: &[Option<u32>]) -> &[Option<u32>] {
-    &items[..items.iter().rposition(Option::is_some).map_or(0, |last| last + 1)]
+fn trimmed<T: PartialEq>(items: &[T], absent: T) -> &[T] {
+    &items[..items.iter().rposition(|item| *item != absent).map_or(0, |last| last + 1)]
 }
 
-impl<'a> Builder<'a> {
-    fn func_id(&mut self, name: Name, wrapper: bool) -> u8 {
-        if wrapper || WRAPPERS.contains(&name.as_bytes()) {
-            return self.wrapper_id;
-        }
-        let Some(short) = name.as_bytes().strip_prefix(b"runtime.") else { return 0 };
-        *self.ids.entry(name).or_insert_with(|| {
-            let short = if short == b"main" { "runtime_main".into() } else { String::from_utf8_lossy(short) };
-            (self.abi_constant)(&format!("FuncID_{short}")).unwrap_or(0) as u8
+impl<'a> Names<'a> {
+    fn new(config: &'a Config<'a>, funcs: usize) -> Result<Names<'a>, String> {
+        Ok(Names {
+            config,
+            wrapper_id: (config.abi_constant)("FuncIDWrapper").ok_or("internal/abi has no FuncIDWrapper")? as u8,
+            // Offset 0 means none.
+            funcs: vec![0],
+            func_offsets: FxHashMap::with_capacity_and_hasher(funcs * 3 / 2, FxBuildHasher),
+            files: Vec::new(),
+            file_offsets: FxHashMap::default(),
+            units: Pool::default(),
+            inline_trees: Pool::for_about(funcs / 2),
+            scratch: Vec::new(),
         })
     }
 
-    /// Appends a `runtime._func`, and its lists of pcdata and funcdata.
-    fn record(&mut self, member: &Member<'a>) -> Result<(), String> {
-        let name = member.symbol.sym.name();
-        let func = member.symbol.func.as_deref().ok_or_else(|| format!("{name}: text without a function table"))?;
-        let unit =
-            Vec::from_iter(func.files.iter().flat_map(|&file| self.files.add_as(file, self.file_name).to_le_bytes()));
-        let [sp_delta, file, line] =
-            [&func.sp_delta, &func.file, &func.line].map(|table| self.pc_tables.add(table, 1).unwrap_or(0));
-        // Each is at the index that `internal/abi` gives it.
-        let pcdata = [
-            &func.unsafe_point[..],
-            &func.stack_map_index,
-            &func.inline_index,
-            &func.live_args_index,
-            &func.panic_bounds,
-        ]
-        .map(|table| self.pc_tables.add(table, 1));
-        let (stack_objects, inline_tree) = (self.stack_objects(func), self.inline_tree(func));
-        let mut open_defers = Vec::new();
-        func.open_defers
-            .iter()
-            .flat_map(|&depth| [depth, depth - 8])
-            .for_each(|depth| open_defers.put_varint(depth as usize));
-        let funcdata: [Cow<[u8]>; 7] = [
-            (&func.args_maps).into(),
-            (&func.locals_maps).into(),
-            stack_objects.into(),
-            inline_tree.into(),
-            open_defers.into(),
-            (&func.arg_info).into(),
-            (&func.live_args).into(),
-        ];
-        let funcdata = funcdata.map(|data| self.funcdata.add(data, 8));
-        let (pcdata, funcdata) = (trimmed(&pcdata), trimmed(&funcdata));
-
-        let flags = u8::from(func.top_frame) | u8::from(func.writes_sp) << 1 | u8::from(func.assembly) << 2;
-        let words = [
-            member.offset as u32,
-            self.names.add(shown_name(member.symbol.sym, func)),
-            func.args_size.unwrap_or(UNKNOWN_ARGS_SIZE),
-            func.deferreturn,
-            sp_delta,
-            file,
-            line,
-            pcdata.len() as u32,
-            self.units.add(unit, 4).unwrap_or(0) / 4,
-            func.start_line,
-            u32::from_le_bytes([self.func_id(name, func.wrapper), flags, 0, funcdata.len() as u8]),
-        ];
-        let pcdata = pcdata.iter().map(|offset| offset.unwrap_or(0));
-        let funcdata = funcdata.iter().map(|offset| offset.unwrap_or(NO_FUNCDATA));
-        words.into_iter().chain(pcdata).chain(funcdata).for_each(|word| self.records.put32(word));
-        Ok(())
+    /// The offset of a function's name, and its ID.
+    fn func(&mut self, name: Name, wrapper: bool) -> (u32, u8) {
+        let &mut (offset, id) = self.func_offsets.entry(name).or_insert_with(|| {
+            let id = match name.as_bytes().strip_prefix(b"runtime.") {
+                _ if WRAPPERS.contains(&name.as_bytes()) => Some(self.wrapper_id.into()),
+                Some(b"main") => (self.config.abi_constant)("FuncID_runtime_main"),
+                Some(short) => (self.config.abi_constant)(&format!("FuncID_{}", String::from_utf8_lossy(short))),
+                None => None,
+            };
+            (push_name(&mut self.funcs, name), id.unwrap_or(0) as u8)
+        });
+        (offset, if wrapper { self.wrapper_id } else { id })
     }
 
-    fn stack_objects(&mut self, func: &'a FuncInfo) -> Vec<u8> {
-        let mut table = Vec::new();
+    fn add(&mut self, sym: Sym, func: &FuncInfo) -> Named {
+        let (mut offset, id) = self.func(sym.name(), func.wrapper);
+        if func.assembly {
+            offset = self.func(shown_name(sym, func), false).0;
+        }
+        self.scratch.clear();
+        for &file in &func.files {
+            let add = || push_name(&mut self.files, (self.config.file_name)(file));
+            self.scratch.put32(*self.file_offsets.entry(file).or_insert_with(add));
+        }
+        let unit = self.units.add(&self.scratch, 4).unwrap_or(0) / 4;
+        self.scratch.clear();
+        for call in &func.inlined {
+            let (name, id) = self.func(call.name, call.wrapper);
+            let words = [id.into(), name, call.parent_pc, call.start_line];
+            self.scratch.extend_from_slice(words.map(u32::to_le_bytes).as_flattened());
+        }
+        Named { name: offset, id, unit, inline_tree: self.inline_trees.add(&self.scratch, 8) }
+    }
+}
+
+impl Funcdata {
+    /// The offsets of a function's funcdata, but for its inline tree.
+    fn add(&mut self, func: &FuncInfo) -> [Option<u32>; 7] {
+        let (mut objects, mut open_defers) = (Vec::new(), Vec::new());
         if !func.stack_objects.is_empty() {
-            table.put64(func.stack_objects.len() as u64);
+            objects.put64(func.stack_objects.len() as u64);
         }
         for object in &func.stack_objects {
-            let mask = self.funcdata.add(object.pointers.as_bytes(), 8).unwrap_or(0);
-            table.put32(object.offset as u32);
-            table.put32(object.size);
-            table.put32(8 * object.pointers.words() as u32);
-            table.put32(self.funcdata_from_rodata + mask);
+            let mask = self.maps.add(object.pointers.as_bytes(), 8).unwrap_or(0);
+            let words = [object.offset as u32, object.size, 8 * object.pointers.words() as u32, mask];
+            objects.extend_from_slice(words.map(u32::to_le_bytes).as_flattened());
         }
-        table
-    }
-
-    fn inline_tree(&mut self, func: &FuncInfo) -> Vec<u8> {
-        let mut table = Vec::with_capacity(16 * func.inlined.len());
-        for call in &func.inlined {
-            table.put32(self.func_id(call.name, call.wrapper).into());
-            table.put32(self.names.add(call.name));
-            table.put32(call.parent_pc);
-            table.put32(call.start_line);
+        for depth in func.open_defers.iter().flat_map(|&depth| [depth, depth - 8]) {
+            open_defers.put_varint(depth as usize);
         }
-        table
+        let tables: [&[u8]; _] =
+            [&func.args_maps, &func.locals_maps, &[], &[], &open_defers, &func.arg_info, &func.live_args];
+        let mut offsets = tables.map(|table| self.maps.add(table, 8));
+        offsets[STACK_OBJECTS] = self.stack_objects.add(&objects, 8);
+        offsets
     }
 }

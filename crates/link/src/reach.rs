@@ -26,7 +26,7 @@ struct Method {
 pub struct Reach {
     /// By [`Sym::index`]: the marks, and above them 1 more than the index in `symbols`, or 0.
     states: Vec<u32>,
-    symbols: Vec<Symbol>,
+    symbols: Vec<&'static Symbol>,
     /// Every sym that was handed out to be defined.
     requested: Vec<Sym>,
     /// Marks whose consequences are yet to be drawn, with the indices of their symbols.
@@ -49,7 +49,7 @@ impl Reach {
     }
 
     /// Adds a definition, unless there is one, and pushes what [`Reach::need`] does.
-    pub fn define(&mut self, symbol: Symbol, missing: &mut Vec<Sym>) {
+    pub fn define(&mut self, symbol: &'static Symbol, missing: &mut Vec<Sym>) {
         if self.is_defined(symbol.sym) || runtime::provides(symbol.sym) {
             return;
         }
@@ -71,11 +71,16 @@ impl Reach {
 
     /// The symbols that are defined and needed, in an order that depends on timing.
     pub fn linked(&self) -> impl Iterator<Item = &Symbol> {
-        self.symbols.iter().filter(|symbol| self.is_needed(symbol.sym))
+        self.symbols.iter().copied().filter(|symbol| self.is_needed(symbol.sym))
     }
 
-    pub(crate) fn symbols(&self) -> &[Symbol] {
+    pub(crate) fn symbols(&self) -> &[&'static Symbol] {
         &self.symbols
+    }
+
+    /// Above the index of every symbol that is needed, though not of every constant.
+    pub(crate) fn sym_limit(&self) -> usize {
+        self.states.len()
     }
 
     pub(crate) fn index_of(&self, sym: Sym) -> Option<usize> {
@@ -88,7 +93,7 @@ impl Reach {
 
     fn state_mut(&mut self, sym: Sym) -> &mut u32 {
         if self.states.len() <= sym.index() {
-            self.states.resize((sym.index() + 1).next_power_of_two(), 0);
+            self.states.resize((sym.index() + 1).next_multiple_of(1 << 16), 0);
         }
         &mut self.states[sym.index()]
     }
@@ -110,10 +115,8 @@ impl Reach {
     fn settle(&mut self, missing: &mut Vec<Sym>, change: impl FnOnce(&mut Reach)) {
         let requested = self.requested.len();
         change(self);
-        // Drawing consequences changes no symbol, so they can be lent out meanwhile.
-        let symbols = std::mem::take(&mut self.symbols);
         while let Some((index, marks)) = self.work.pop() {
-            let symbol = &symbols[index];
+            let symbol = self.symbols[index];
             if marks & NEEDED != 0 {
                 self.follow_needed(symbol);
             }
@@ -121,7 +124,6 @@ impl Reach {
                 self.follow_in_interface(symbol);
             }
         }
-        self.symbols = symbols;
         missing.extend_from_slice(&self.requested[requested..]);
     }
 

@@ -1,9 +1,10 @@
 //! What the runtime expects the linker to define: `firstmoduledata`, and the smaller tables that it points to.
 
-use crate::layout::{Layout, Part, Region};
+use crate::layout::{Layout, Member, Part, Region};
 use crate::pclntab::Pclntab;
 use crate::{Config, Table};
 use gallop_object::{Fact, Section, Sym};
+use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -57,15 +58,13 @@ pub fn provided_symbols(layout: &Layout) -> Vec<(Sym, Part, u64)> {
 
 /// The offsets of the unnamed composite types, by their strings, for `reflect`.
 pub fn typelinks(rodata: &Region) -> Vec<u8> {
-    let mut links = Vec::new();
-    for member in &rodata.members {
-        for fact in &member.symbol.facts {
-            if let Fact::TypeLink(string) = fact {
-                links.push((string.as_bytes(), member.offset as u32));
-            }
-        }
-    }
-    links.sort_unstable();
+    let link = |&Member { symbol, offset }: &Member| {
+        let string =
+            symbol.facts.iter().find_map(|fact| if let Fact::TypeLink(name) = fact { Some(name) } else { None });
+        Some((string?.as_bytes(), offset as u32))
+    };
+    let mut links: Vec<_> = rodata.members.par_iter().filter_map(link).collect();
+    links.par_sort_unstable();
     links.iter().flat_map(|link| link.1.to_le_bytes()).collect()
 }
 
@@ -171,7 +170,6 @@ pub fn module(layout: &Layout, pclntab: &Pclntab, gcbss_offset: u64, config: &Co
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::layout::Member;
     use gallop_object::Symbol;
 
     #[test]

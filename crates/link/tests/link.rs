@@ -31,7 +31,7 @@ fn calls(name: &str, frame_size: u32, callee: &str) -> Symbol {
 fn link(symbols: impl IntoIterator<Item = Symbol>, path: &Path) -> Result<(), String> {
     let (mut reach, entry, [unreachable]) = (Reach::default(), Sym::plain("start"), gallop_link::roots());
     for symbol in symbols.into_iter().chain([Symbol { sym: unreachable, ..nosplit("", 0, &[0xcc], &[]) }]) {
-        reach.define(symbol, &mut Vec::new());
+        reach.define(gallop_base::leak(symbol), &mut Vec::new());
     }
     [entry, unreachable].into_iter().for_each(|root| reach.need(root, &mut Vec::new()));
     let config = Config {
@@ -148,7 +148,7 @@ fn methods_are_kept_by_the_same_rules_in_any_order() {
             symbols.swap(turn % 5, turn * 7 / 3 % 5);
             let (mut reach, mut missing) = (Reach::default(), Vec::new());
             reach.need(Sym::plain("root"), &mut missing);
-            symbols.iter().for_each(|symbol| reach.define(symbol.clone(), &mut missing));
+            symbols.iter().for_each(|symbol| reach.define(gallop_base::leak(symbol.clone()), &mut missing));
             let mut names =
                 Vec::from_iter(missing.iter().filter(|&&sym| !reach.is_defined(sym)).map(|s| s.name().as_str()));
             names.sort();

@@ -34,7 +34,7 @@ pub fn flags(package: &Package, verb: &str, config: &Config) -> Vec<String> {
 /// The comments before the file's imports of `C`.
 fn preambles(file: &'static File) -> impl Iterator<Item = String> {
     file.imports.iter().filter(|import| import.path.as_str() == "C").filter_map(|import| {
-        let before = &file.source.text[..file.source.offset(import.path_pos) as usize];
+        let before = &file.source.text()[..file.source.offset(import.path_pos) as usize];
         let keyword = before.trim_ascii_end();
         let keyword = keyword.strip_suffix(b"(").unwrap_or(keyword).trim_ascii_end();
         doc_comment(before).or_else(|| doc_comment(keyword.strip_suffix(b"import")?))

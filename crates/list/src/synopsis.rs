@@ -9,7 +9,7 @@ use std::path::Path;
 pub fn of_package(mut files: Vec<&File>, goroot: &Goroot) -> String {
     files.sort_by_key(|file| file.source.path.as_bytes());
     let of_file = |file: &File| {
-        let before_name = &file.source.text[..file.source.offset(file.package.pos) as usize];
+        let before_name = &file.source.text()[..file.source.offset(file.package.pos) as usize];
         let comment = doc_comment(before_name.trim_ascii_end().strip_suffix(b"package")?)?;
         Some(synopsis(&comment, goroot)).filter(|text| !text.is_empty())
     };

@@ -1,5 +1,6 @@
 //! Reads packages in parallel, each as soon as an import names it. Nothing here depends on the order of that.
 
+use crate::index::Index;
 use crate::read::{self, Fault};
 use crate::resolve::{Location, Resolver};
 use crate::{Config, FileKind, Package};
@@ -38,6 +39,7 @@ pub struct Node {
 
 pub struct Discovery<'a> {
     pub resolver: &'a Resolver<'a>,
+    pub index: &'a Index,
     /// The packages that the command line names.
     pub roots: FxHashSet<Name>,
     /// The packages whose test files are read; `None` for all.
@@ -93,7 +95,7 @@ impl Discovery<'_> {
     fn node<'s>(&'s self, scope: &rayon::Scope<'s>, location: Location) -> Node {
         let with_tests = self.tested.as_ref().is_none_or(|tested| tested.contains(&location.path));
         let read::Read { mut package, mut unbuilt, fault, names, cgo_file } =
-            read::package(&location, self.config(), with_tests);
+            read::package(&location, self.config(), self.index, with_tests);
         let edges = self.follow(scope, &location, &package.files);
         if self.config().listing.is_some_and(|listing| listing.imports) {
             for tests in &mut unbuilt.tests {

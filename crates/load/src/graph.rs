@@ -4,6 +4,7 @@
 //! packages are put in dependency order.
 
 use crate::discover::{Discovery, Edge, Node};
+use crate::index::Index;
 use crate::pattern::Root;
 use crate::program::reached;
 use crate::read::{self, Fault};
@@ -25,7 +26,7 @@ pub struct Graph<'a> {
     cgo_use: Option<String>,
 }
 
-pub fn load<'a>(resolver: &'a Resolver<'a>, roots: Vec<Root>, mut warnings: Vec<String>) -> Program {
+pub fn load<'a>(resolver: &'a Resolver<'a>, index: &'a Index, roots: Vec<Root>, mut warnings: Vec<String>) -> Program {
     let config = resolver.config;
     let found = || roots.iter().filter(|root| root.error.is_none());
     let under_all: Vec<_> = found().filter(|root| root.all && root.optional).map(|root| root.location.path).collect();
@@ -35,6 +36,7 @@ pub fn load<'a>(resolver: &'a Resolver<'a>, roots: Vec<Root>, mut warnings: Vec<
     let tested = found().filter(|root| shows_tests || root.all && root.optional).map(|root| root.location.path);
     let discovery = Discovery {
         resolver,
+        index,
         roots: found().map(|root| root.location.path).collect(),
         tested: (!reads_all_tests).then(|| tested.collect()),
         nodes: Default::default(),
@@ -98,6 +100,7 @@ pub fn load<'a>(resolver: &'a Resolver<'a>, roots: Vec<Root>, mut warnings: Vec<
             warnings,
             cgo_use,
             foreign_input,
+            gallop: index.gallop,
         },
         runtime,
     )

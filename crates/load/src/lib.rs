@@ -8,6 +8,7 @@ mod discover;
 mod godebug;
 mod goroot;
 mod graph;
+mod index;
 mod pattern;
 mod program;
 mod read;
@@ -52,6 +53,8 @@ pub struct Config {
     pub embed_symlinks: bool,
     /// Gathers what only `list` shows. Such a program cannot be built.
     pub listing: Option<Listing>,
+    /// Keeps what is learned about source files.
+    pub cache: Option<gallop_cache::Cache>,
 }
 
 #[derive(Clone, Copy)]
@@ -79,6 +82,7 @@ impl Config {
             embedcfg: None,
             embed_symlinks: debug.rsplit(',').find_map(|item| item.strip_prefix("embedfollowsymlinks=")) == Some("1"),
             listing: None,
+            cache: None,
         }
     }
 }
@@ -88,12 +92,16 @@ impl Config {
 /// What is wrong with single packages is kept with them: ask [`Program::needs_go`], and then [`Program::check`].
 pub fn load(config: &Config, patterns: &[String]) -> Result<Program, Error> {
     time(Phase::Load, || {
-        let resolver = resolve::Resolver::new(config, patterns)?;
+        let (resolver, index) = rayon::join(|| resolve::Resolver::new(config, patterns), || index::Index::open(config));
+        let (resolver, index) = (resolver?, gallop_base::leak(index));
         let mut warnings = Vec::new();
         let roots = pattern::expand(&resolver, &mut warnings)?;
-        let mut program = graph::load(&resolver, roots, warnings);
-        resolver.finish(&program.packages, &program.roots, &mut program.warnings)?;
-        godebug::apply(&resolver, &mut program.packages)?;
+        let mut program = graph::load(&resolver, index, roots, warnings);
+        let finish = || {
+            resolver.finish(&program.packages, &program.roots, &mut program.warnings)?;
+            godebug::apply(&resolver, &mut program.packages)
+        };
+        rayon::join(finish, || time(Phase::Cache, || index.save())).0?;
         if config.listing.is_none() {
             program.tests.iter().for_each(|test| program.packages[test.package].tested = true);
         }

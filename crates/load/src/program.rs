@@ -23,6 +23,8 @@ pub struct Program {
     pub warnings: Vec<String>,
     /// Why the program would be another with cgo.
     pub cgo_use: Option<String>,
+    /// A hash of gallop's executable, if there is a cache and the executable can be read.
+    pub gallop: Option<gallop_cache::Key>,
     /// The first input that gallop cannot build with.
     pub(crate) foreign_input: Option<String>,
 }

@@ -3,11 +3,12 @@
 //! A build opens only the files that it may compile. Test files are read when they are asked for, and the rest only for
 //! the packages that a listing shows. A listing parses no further than the imports.
 
+use crate::index::{self, Folder, Found, Index, Selection};
 use crate::resolve::Location;
 use crate::target::{fits_name, has_tag};
 use crate::{Config, FileKind, Package, Unbuilt, join};
 use gallop_base::timing::{Phase, time};
-use gallop_base::{Diagnostic, Name, SourceFile, name};
+use gallop_base::{Diagnostic, Name, SourceFile, leak, name};
 use gallop_go_syntax::ast::File;
 use gallop_go_syntax::constraint::Constraint;
 use gallop_go_syntax::{Bodies, parse_file};
@@ -74,7 +75,7 @@ pub fn empty(location: &Location) -> Package {
     }
 }
 
-pub fn package(location: &Location, config: &Config, with_tests: bool) -> Read {
+pub fn package(location: &Location, config: &Config, index: &Index, with_tests: bool) -> Read {
     let (dir, mut read) = (&location.dir, Read { package: empty(location), ..Read::default() });
     if location.in_goroot && location.path == name!("unsafe") && config.listing.is_none() {
         read.package.name = location.path;
@@ -90,11 +91,20 @@ pub fn package(location: &Location, config: &Config, with_tests: bool) -> Read {
         Some(FileKind::C | FileKind::Header | FileKind::IgnoredOther) => false,
         _ => with_tests || !name.ends_with("_test.go"),
     };
-    let content = |name: &String| match is_wanted(name) {
-        true => time(Phase::Load, || content(location, name, config)),
-        false => Ok((Content::Unread, false)),
+    // Files that are named on the command line are taken whatever their constraints say.
+    let folder = if location.files.is_none() { index.folder(dir) } else { Folder::default() };
+    let content = |name: &'_ String| {
+        let mut record = None;
+        let content = match is_wanted(name) {
+            true => time(Phase::Load, || content(location, name, config, &folder, &mut record)),
+            false => Ok((Content::Unread, false)),
+        };
+        (content, record)
     };
-    let contents: Vec<_> = names.par_iter().map(content).collect();
+    let (contents, records): (Vec<_>, Vec<_>) = names.par_iter().map(content).unzip();
+    if location.files.is_none() {
+        index.update(dir, &folder, &Vec::from_iter(names.iter().map(String::as_str).zip(records)));
+    }
 
     let mut first_file = "";
     for (name, content) in names.iter().zip(contents) {
@@ -204,8 +214,15 @@ fn source_names(dir: &str) -> io::Result<Vec<String>> {
     Ok(names)
 }
 
-/// Reads a file, and parses it if it is Go and fits the target. Also tells whether cgo would change its part.
-fn content(location: &Location, name: &str, config: &Config) -> io::Result<(Content, bool)> {
+/// Finds out whether a file fits the target, and its header if it is Go. Also tells whether cgo would change its part.
+/// Sets `record` if the index has something to learn.
+fn content(
+    location: &Location,
+    name: &str,
+    config: &Config,
+    folder: &Folder,
+    record: &mut Option<Vec<u8>>,
+) -> io::Result<(Content, bool)> {
     let is_named = location.files.is_some();
     if !is_named && !fits_name(name, config) {
         return Ok((Content::Excluded, false));
@@ -214,19 +231,36 @@ fn content(location: &Location, name: &str, config: &Config) -> io::Result<(Cont
         return Ok((Content::Other, false));
     }
     let path = join(&location.dir, name);
-    let text = fs::read(&path)?;
-    let constraint = Constraint::of_file(&text).map_err(io::Error::other)?;
-    let [fits, fits_cgo] =
-        [false, true].map(|cgo| is_named || constraint.holds(&|tag| cgo && tag == "cgo" || has_tag(tag, config)));
-    if !fits || !name.ends_with(".go") {
-        return Ok((if fits { Content::Other } else { Content::Excluded }, fits != fits_cgo));
-    }
-    let bodies = if config.listing.is_some() { Bodies::HeaderOnly } else { Bodies::Skip };
-    let (file, errors) = parse_file(SourceFile::new(&path, text)?, bodies);
-    if file.package.name == name!("documentation") {
-        return Ok((Content::Excluded, false));
-    }
-    Ok((Content::Go(file, errors), !fits_cgo || imports_c(file)))
+    let is_built = |selection: Selection| selection.fits && name.ends_with(".go");
+    let recall = |known: index::Known, text| {
+        let file = is_built(known.selection).then(|| known.file(&path, text)).transpose()?;
+        io::Result::Ok((known.selection, file.map(|file| (leak(file), Vec::new()))))
+    };
+    let (Selection { fits, fits_cgo }, parsed) = match folder.find(name, &path, location.editable())? {
+        Found::Untouched(known) => recall(known, None)?,
+        Found::Read { text, identity, known: Some(known) } => {
+            *record = identity.renewed(&known);
+            recall(known, Some(text))?
+        }
+        Found::Read { text, identity, known: None } => {
+            let constraint = Constraint::of_file(&text).map_err(io::Error::other)?;
+            let holds = |cgo| is_named || constraint.holds(&|tag| cgo && tag == "cgo" || has_tag(tag, config));
+            let selection = Selection { fits: holds(false), fits_cgo: holds(true) };
+            let bodies = if config.listing.is_some() { Bodies::HeaderOnly } else { Bodies::Skip };
+            let source = is_built(selection).then(|| SourceFile::new(&path, text)).transpose()?;
+            let parsed =
+                source.inspect(|source| _ = source.digest(|| identity.digest)).map(|it| parse_file(it, bodies));
+            if parsed.as_ref().is_none_or(|(file, errors)| errors.is_empty() && index::can_defer(file)) {
+                *record = Some(identity.record(selection, parsed.as_ref().map(|parsed| parsed.0)));
+            }
+            (selection, parsed)
+        }
+    };
+    Ok(match parsed {
+        None => (if fits { Content::Other } else { Content::Excluded }, fits != fits_cgo),
+        Some((file, _)) if file.package.name == name!("documentation") => (Content::Excluded, false),
+        Some((file, errors)) => (Content::Go(file, errors), !fits_cgo || imports_c(file)),
+    })
 }
 
 /// Whether a tool that is given `name` as an argument cannot take it for a flag or the like.

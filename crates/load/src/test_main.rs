@@ -25,13 +25,11 @@ struct Tables {
     test_main: Option<&'static str>,
 }
 
-/// `only_headers` says that the test files have been parsed no further than their imports.
-pub fn generate(package: &Package, only_headers: bool) -> Result<&'static File, String> {
+pub fn generate(package: &Package) -> Result<&'static File, String> {
     let (mut tables, mut imports) = (Tables::default(), String::new());
     for ((tests, alias), suffix) in package.unbuilt.tests.iter().zip(ALIASES).zip(["", "_test"]) {
         let mut is_used = false;
-        let whole = |&file: &&'static File| if only_headers { parse_file(file.source, Bodies::Skip).0 } else { file };
-        for decl in tests.files.iter().map(whole).flat_map(|file| file.decls) {
+        for decl in tests.files.iter().flat_map(|file| file.decls()) {
             if let Decl::Func(func @ FuncDecl { receiver: None, .. }) = decl {
                 is_used |= tables.add(alias, func)?;
             }
@@ -84,7 +82,7 @@ func main() {{
     let source = SourceFile::new("_testmain.go", text.into_bytes()).map_err(|cause| cause.to_string())?;
     let files = package.files.iter().chain(package.unbuilt.tests.iter().flat_map(|tests| &tests.files));
     let debug_settings = Vec::from_iter(files.flat_map(|file| file.debug_settings).copied()).leak();
-    Ok(leak(File { debug_settings, ..*parse_file(source, Bodies::Skip).0 }))
+    Ok(leak(File { debug_settings, ..parse_file(source, Bodies::Skip).0.clone() }))
 }
 
 impl Tables {
@@ -137,7 +135,7 @@ fn expected_output(func: &FuncDecl) -> Option<(String, bool)> {
     let body = func.body.filter(|_| func.ty.params.is_empty() && func.ty.results.is_empty())?;
     let source = body.lbrace.file()?;
     let comment =
-        last_group(source.text.get(source.offset(body.lbrace) as usize..source.offset(body.rbrace) as usize)?)?;
+        last_group(source.text().get(source.offset(body.lbrace) as usize..source.offset(body.rbrace) as usize)?)?;
     let (label, output) = comment.split_once(':')?;
     let unordered = match label.trim_ascii_start().to_lowercase().as_str() {
         "output" => false,

@@ -101,7 +101,7 @@ fn main_package(graph: &mut Graph, root: usize, internal: usize, external: Optio
     let place = beside(tested, Name::new(&format!("{}.test", tested.path)), name!("main"));
     let mut package =
         Package { role: Role::TestMain, links, in_goroot: false, editable: false, go_version: GO_MINOR, ..place };
-    match test_main::generate(tested, graph.discovery.config().listing.is_some()) {
+    match test_main::generate(tested) {
         Ok(file) => package.files.push(file),
         Err(message) => package.fail(PackageError { message, ..Default::default() }),
     }

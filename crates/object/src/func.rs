@@ -1,6 +1,6 @@
 //! What the runtime needs to know about a function, besides its code.
 
-use crate::PointerMask;
+use crate::{Bytes, PointerMask};
 use gallop_base::Name;
 use std::ops::Range;
 
@@ -29,12 +29,12 @@ impl PcTable {
     }
 
     /// The encoding for a function of `size` bytes; empty if the value is -1 throughout.
-    pub fn finish(mut self, size: u32) -> Vec<u8> {
+    pub fn finish(mut self, size: u32) -> Bytes {
         if !self.bytes.is_empty() || self.value != -1 {
             self.flush(size);
             self.bytes.push(0);
         }
-        self.bytes
+        self.bytes.into()
     }
 
     /// Reads a finished table: each run of instructions, with its value.
@@ -127,26 +127,26 @@ pub struct FuncInfo {
     pub frame_size: u32,
     /// Has a call whose target is in a register.
     pub calls_indirectly: bool,
-    pub sp_delta: Vec<u8>,
+    pub sp_delta: Bytes,
     /// Indices into `files`.
-    pub file: Vec<u8>,
+    pub file: Bytes,
     pub files: Vec<Name>,
-    pub line: Vec<u8>,
-    pub unsafe_point: Vec<u8>,
-    pub stack_map_index: Vec<u8>,
-    pub inline_index: Vec<u8>,
-    pub panic_bounds: Vec<u8>,
+    pub line: Bytes,
+    pub unsafe_point: Bytes,
+    pub stack_map_index: Bytes,
+    pub inline_index: Bytes,
+    pub panic_bounds: Bytes,
     /// Stack maps as the runtime reads them: count, bits in each, then the bitmaps.
-    pub args_maps: Vec<u8>,
-    pub locals_maps: Vec<u8>,
+    pub args_maps: Bytes,
+    pub locals_maps: Bytes,
     /// By rising offset.
     pub stack_objects: Vec<StackObject>,
     pub inlined: Vec<InlinedCall>,
     /// How tracebacks print the arguments, as the runtime reads it.
-    pub arg_info: Vec<u8>,
+    pub arg_info: Bytes,
     /// Which register arguments are in their spill space: its first offset, then bitmaps; and a table of their offsets.
-    pub live_args: Vec<u8>,
-    pub live_args_index: Vec<u8>,
+    pub live_args: Bytes,
+    pub live_args_index: Bytes,
 }
 
 #[cfg(test)]
@@ -159,8 +159,8 @@ mod tests {
         table.set(200, 8);
         table.set(200, 0);
         table.set(300, -1);
-        assert_eq!(table.finish(301), [2, 0xac, 2, 1, 1, 0]);
+        assert_eq!(*table.finish(301), [2, 0xac, 2, 1, 1, 0]);
         assert_eq!(Vec::from_iter(PcTable::runs(&[2, 0xac, 2, 1, 1, 0])), [(0..300, 0), (300..301, -1)]);
-        assert_eq!(PcTable::new(-1).finish(10), []);
+        assert!(PcTable::new(-1).finish(10).is_empty());
     }
 }

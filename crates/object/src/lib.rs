@@ -12,3 +12,6 @@ pub use func::{FuncInfo, InlinedCall, PcTable, StackObject};
 pub use mask::PointerMask;
 pub use sym::{Class, Sym};
 pub use symbol::{Contents, Fact, Reloc, RelocKind, Section, Symbol};
+
+/// Bytes that were just made, or that lie in the cache.
+pub type Bytes = std::borrow::Cow<'static, [u8]>;

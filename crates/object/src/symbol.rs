@@ -1,6 +1,6 @@
 //! The definition of a symbol.
 
-use crate::{FuncInfo, PointerMask, Sym};
+use crate::{Bytes, FuncInfo, PointerMask, Sym};
 use gallop_base::Name;
 use std::path::PathBuf;
 
@@ -19,7 +19,7 @@ pub enum Section {
 #[derive(Clone, Debug)]
 pub enum Contents {
     /// The leading bytes; the rest of the symbol is zero.
-    Bytes(Vec<u8>),
+    Bytes(Bytes),
     /// A whole file of the symbol's size, read when the output is written.
     File(PathBuf),
 }
@@ -71,6 +71,8 @@ pub enum Fact {
     Method { name: Name, exported: bool, signature: Sym, interface_entry: Sym, direct_entry: Sym },
     /// On a type descriptor: it goes in `typelinks`, which is sorted by this type string.
     TypeLink(Name),
+    /// From assembly: other files may define it too.
+    MayRepeat,
 }
 
 #[derive(Clone, Debug)]
@@ -89,6 +91,17 @@ pub struct Symbol {
 }
 
 impl Symbol {
+    /// Whether it is nothing but zeros.
+    pub fn is_zero(&self) -> bool {
+        self.relocs.is_empty()
+            && matches!(&self.contents, Contents::Bytes(bytes) if bytes.iter().all(|&byte| byte == 0))
+    }
+
+    /// Whether no other definition with contents may have its name.
+    pub fn is_exclusive(&self) -> bool {
+        !self.is_zero() && !self.facts.contains(&Fact::MayRepeat)
+    }
+
     /// A symbol of exactly these bytes, aligned to 8.
     pub fn new(sym: Sym, section: Section, bytes: Vec<u8>) -> Symbol {
         Symbol {
@@ -96,7 +109,7 @@ impl Symbol {
             section,
             align: 8,
             size: bytes.len() as u64,
-            contents: Contents::Bytes(bytes),
+            contents: Contents::Bytes(bytes.into()),
             relocs: Vec::new(),
             pointers: PointerMask::default(),
             facts: Vec::new(),

@@ -43,8 +43,8 @@ usage: cargo xtask COMMAND [--gallop PATH] [OPTION..] [FILTER..]
       Compares the stacks that panics, runtime.Callers, pprof, trace, gdb and perf show with those of go's build.
   scale [--runs N]
       Builds huge functions, literals, switches and chains of packages at two sizes, and prints what they cost.
-  bench [--runs N]
-      Measures gallop beside go, and prints a Markdown table.
+  bench [--runs N] [--reuse-go]
+      Times builds by gallop and go, and prints Markdown tables. --reuse-go takes go's figures from earlier runs.
   runtime [--runs N] [--benchtime DURATION]
       Times benchmarks and programs as gallop and go compile them, and prints Markdown tables.
   demo

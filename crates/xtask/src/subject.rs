@@ -12,10 +12,12 @@ pub enum Subject {
     Site,
     Gofmt,
     Go,
+    Compile,
     Esbuild,
     Nats,
     Caddy,
     Prometheus,
+    Ec2,
 }
 
 impl Subject {
@@ -28,6 +30,8 @@ impl Subject {
             Subject::Site => "site",
             Subject::Gofmt => "gofmt",
             Subject::Go => "cmd/go",
+            Subject::Compile => "cmd/compile",
+            Subject::Ec2 => "ec2",
             Subject::Esbuild => "esbuild",
             Subject::Nats => "nats-server",
             Subject::Caddy => "caddy",
@@ -35,14 +39,21 @@ impl Subject {
         }
     }
 
+    /// The module that pins other people's programs.
+    pub fn pinned_dir() -> PathBuf {
+        tools::checkout().join("benchmarks")
+    }
+
     /// The folder to build in, and the package to build.
     pub fn source(self, tools: &Tools) -> (PathBuf, &'static str) {
-        let pinned = tools::checkout().join("benchmarks");
+        let pinned = Subject::pinned_dir();
         match self {
             Subject::Hello => (tools::checkout().join("examples/hello"), "."),
             Subject::Site => (tools::checkout().join("examples/site"), "."),
             Subject::Gofmt => (tools.goroot.join("src/cmd"), "cmd/gofmt"),
             Subject::Go => (tools.goroot.join("src/cmd"), "cmd/go"),
+            Subject::Compile => (tools.goroot.join("src/cmd"), "cmd/compile"),
+            Subject::Ec2 => (pinned, "./ec2"),
             Subject::Esbuild => (pinned, "github.com/evanw/esbuild/cmd/esbuild"),
             Subject::Nats => (pinned, "github.com/nats-io/nats-server/v2"),
             Subject::Caddy => (pinned, "github.com/caddyserver/caddy/v2/cmd/caddy"),
@@ -53,7 +64,7 @@ impl Subject {
     /// Fetches the source of a pinned program and of its tests, if it is not in the module cache yet.
     pub fn download(self, tools: &Tools) -> Result<()> {
         let (dir, package) = self.source(tools);
-        if !package.starts_with("github.com/") {
+        if dir != Subject::pinned_dir() {
             return Ok(());
         }
         tools.download(&dir, package)
@@ -79,6 +90,8 @@ impl Subject {
             Subject::Site => (&["-h"], "-addr host:port"),
             Subject::Gofmt => (&["-h"], "usage: gofmt"),
             Subject::Go => (&["version"], "go version go1."),
+            Subject::Compile => (&["-V"], "version go1."),
+            Subject::Ec2 => (&["-h"], "-region string"),
             Subject::Esbuild => (&["--version"], "0.28.2"),
             Subject::Nats => (&["--version"], "v2.15.3"),
             Subject::Caddy => (&["list-modules"], "http.handlers.reverse_proxy"),

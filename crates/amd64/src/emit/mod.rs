@@ -292,15 +292,15 @@ impl<'a> Emitter<'a> {
                 .insts
                 .iter()
                 .any(|inst| matches!(inst.op, Op::Call(Callee::Closure | Callee::Indirect))),
-            live_args: self.frame.live_args.table,
-            args_maps: self.frame.maps.args,
-            locals_maps: self.frame.maps.locals,
+            live_args: self.frame.live_args.table.into(),
+            args_maps: self.frame.maps.args.into(),
+            locals_maps: self.frame.maps.locals.into(),
             stack_objects: self.frame.objects,
             ..FuncInfo::default()
         };
         self.tables.finish(self.func, &inlined, &offsets, bytes.len() as u32, &mut info);
         if info.live_args.is_empty() {
-            info.live_args_index.clear();
+            info.live_args_index = Default::default();
         }
         let function = Symbol {
             align: ALIGNMENT,

@@ -6,7 +6,7 @@ use gallop_object::{PcTable, Section, Sym};
 fn table(changes: &[(u32, i32)], size: usize) -> Vec<u8> {
     let mut table = PcTable::new(-1);
     changes.iter().for_each(|&(pc, value)| table.set(pc, value));
-    table.finish(size as u32)
+    table.finish(size as u32).into_owned()
 }
 
 #[test]

@@ -190,3 +190,25 @@ func main() {
     // Its files are read-only.
     project.go(env, "-C archiver clean -modcache");
 }
+
+#[test]
+fn a_symbol_has_one_definition_with_contents() {
+    let text = |flags| format!("TEXT ·f(SB), {flags}, $0\n\tRET\n");
+    let (plain, repeatable) = (&*text(4), &*text(6));
+    let (data, zeros) = ("DATA ·v(SB)/8, $2\nGLOBL ·v(SB), 16, $8\n", "GLOBL ·v(SB), 16, $8\n");
+    let (declared, defined) = ("func f()\nfunc main() { f() }", "//go:noinline\nfunc f() {}\nfunc main() { f() }");
+    let variable = "var v = 1\nfunc main() { println(v) }";
+    let pushed = "//go:linkname g os.Getpid\nfunc g() int { return 1 }\nfunc main() { println(g()) }";
+    for (code, [first, second], status, printed) in [
+        (declared, [plain, plain], 1, "duplicated definition of symbol main.f"),
+        (declared, [plain, repeatable], 0, ""),
+        (defined, [plain, ""], 1, "main.go:5:6: f defined in both Go and assembly"),
+        (variable, [data, ""], 1, "duplicated definition of symbol main.v"),
+        (variable, [zeros, ""], 0, "1\n"),
+        (pushed, ["", ""], 1, "duplicated definition of symbol os.Getpid, from os and main"),
+    ] {
+        let main = format!("package main\nimport _ \"os\"\nimport _ \"unsafe\"\n{code}\n");
+        let ours = Project::new(&[MOD, ("main.go", &main), ("a.s", first), ("b.s", second)]).gallop(&[], "run .");
+        assert!(ours.status == status && ours.stderr.contains(printed), "{code}: {ours:?}");
+    }
+}

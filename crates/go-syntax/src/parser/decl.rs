@@ -6,6 +6,7 @@ use crate::directive::Pending;
 use crate::token::Token;
 use crate::{Bodies, string_value};
 use gallop_base::{Name, Pos, name};
+use std::sync::OnceLock;
 
 const DECL_KEYWORDS: &[Token] = &[Token::Import, Token::Const, Token::Type, Token::Var, Token::Func];
 
@@ -42,7 +43,10 @@ impl Parser<'static> {
             package,
             go_version,
             imports: self.arena.alloc_slice_copy(&self.imports),
-            decls: self.arena.alloc_slice_copy(&decls),
+            parsed: match bodies {
+                Bodies::HeaderOnly => OnceLock::new(),
+                _ => OnceLock::from(&*self.arena.alloc_slice_copy(&decls)),
+            },
             linknames: self.arena.alloc_slice_copy(&self.lexer.directives.linknames),
             privileged: self.arena.alloc_slice_copy(&self.lexer.directives.privileged),
             debug_settings,

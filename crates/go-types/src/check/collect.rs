@@ -23,11 +23,8 @@ pub fn check_package(
     import: &dyn Fn(Name) -> Option<&'static Package>,
 ) -> (&'static Package, Vec<Diagnostic>) {
     time(Phase::Check, || {
-        let name = files.first().map_or(Name::EMPTY, |file| file.package.name);
-        let package = Package::new(path, name, files, config);
-        let mut collector = Collector { package, scope: Scope::default(), errors: Vec::new(), inits: 0 };
-        collector.collect(import);
-        let Collector { scope, mut errors, .. } = collector;
+        let package = Package::unchecked(path, files, config, import);
+        let (scope, mut errors) = collect(package);
         package.scope.get_or_init(|| scope);
         if !config.trusted {
             decl::check_declarations(package);
@@ -37,6 +34,12 @@ pub fn check_package(
         Diagnostic::sort(&mut errors);
         (package, errors)
     })
+}
+
+pub(crate) fn collect(package: &'static Package) -> (Scope, Vec<Diagnostic>) {
+    let mut collector = Collector { package, scope: Scope::default(), errors: Vec::new(), inits: 0 };
+    time(Phase::Check, || collector.collect());
+    (collector.scope, collector.errors)
 }
 
 struct Collector {
@@ -108,11 +111,13 @@ impl Collector {
         self.errors.push(Diagnostic::new(pos, message));
     }
 
-    fn collect(&mut self, import: &dyn Fn(Name) -> Option<&'static Package>) {
+    fn collect(&mut self) {
         let package = self.package;
+        let imported = FxHashMap::from_iter(package.imported.iter().copied());
+        let import = &|path| imported.get(&path).copied();
         let files: Vec<_> = package.files.iter().filter_map(|syntax| self.file(syntax, import)).collect();
-        let decls = || files.iter().flat_map(|&file| file.syntax.decls.iter().map(move |decl| (file, decl)));
-        self.scope.names.reserve(files.iter().map(|file| file.syntax.decls.len()).sum());
+        let decls = || files.iter().flat_map(|&file| file.syntax.decls().iter().map(move |decl| (file, decl)));
+        self.scope.names.reserve(files.iter().map(|file| file.syntax.decls().len()).sum());
 
         // Types come first, because a method may come before its type.
         let type_name = |(file, decl): (&'static FileScope, &'static Decl<'static>)| {
@@ -170,10 +175,9 @@ impl Collector {
 
     fn import(&mut self, syntax: &'static ast::Import, import: &dyn Fn(Name) -> Option<&'static Package>) -> Import {
         let path = syntax.path;
-        let package = if path == name!("unsafe") { Some(Package::unsafe_package()) } else { import(path) };
+        let package = import(path);
         match package {
-            Some(package) if self.scope.imports.contains(&package) => {}
-            Some(package) => self.scope.imports.push(package),
+            Some(_) => {}
             None if path == Name::EMPTY => self.error(syntax.path_pos, "invalid import path (empty string)"),
             None => self.error(syntax.path_pos, format!("could not import {path}")),
         }

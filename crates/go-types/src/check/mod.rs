@@ -32,6 +32,7 @@ mod unify;
 mod untyped;
 
 pub use collect::check_package;
+pub(crate) use collect::collect;
 pub(crate) use decl::{
     check_body, check_initializer, resolve_bound, resolve_const, resolve_signature, resolve_type, resolve_var,
 };
