@@ -5,7 +5,7 @@
 
 use crate::mir::Block;
 use cranelift_entity::EntityRef;
-use gallop_ssa::{self as ssa, Cfg, Func, Groups, Loops, Op};
+use gallop_ssa::{self as ssa, Cfg, Cond, Func, Groups, Loops, Op};
 
 /// How often a loop goes round.
 const ITERATIONS: f32 = 8.0;
@@ -13,6 +13,14 @@ const ITERATIONS: f32 = 8.0;
 const COLD_ODDS: f32 = 1.0 / 256.0;
 const EXIT_ODDS: f32 = 1.0 / (ITERATIONS - 1.0);
 const CALL_ODDS: f32 = 0.5;
+/// Further factors: for a block that returns at once, and for the side of a branch on which a number equals a constant
+/// or a global flag is set.
+const RETURN_ODDS: f32 = 0.6;
+const SPECIAL_CASE_ODDS: f32 = 0.45;
+/// A block is unlikely if it has less than this share of its predecessor's runs. For one that returns, and so needs no
+/// jump back, the second suffices.
+const UNLIKELY: f32 = 0.2;
+const UNLIKELY_RETURN: f32 = 0.4;
 
 /// The blocks, without their instructions and phis.
 pub fn arrange(func: &Func) -> Vec<Block> {
@@ -31,6 +39,7 @@ pub fn arrange(func: &Func) -> Vec<Block> {
             succs: Default::default(),
             frequency: 0.0,
             cold: cold[source.index()],
+            unlikely: false,
             calls: func[source].insts.iter().any(|&value| func[value].op.is_call()),
             enclosing,
             loop_end: None,
@@ -62,7 +71,8 @@ pub fn arrange(func: &Func) -> Vec<Block> {
         let preds = data.preds.iter().filter(|&&pred| pred != ssa::Block::ROOT);
         block.preds.extend(preds.map(|pred| (places[pred.index()], 0.0)));
     }
-    estimate_frequencies(&mut blocks);
+    estimate_frequencies(func, &mut blocks);
+    find_unlikely(&mut blocks);
     blocks
 }
 
@@ -83,21 +93,58 @@ fn find_cold(func: &Func, cfg: &Cfg) -> Vec<bool> {
     cold
 }
 
-fn odds(blocks: &[Block], from: usize, to: u32) -> f32 {
-    let target = &blocks[to as usize];
+/// Which successor of a block its condition suggests to be the rarer.
+fn special_case(func: &Func, block: ssa::Block) -> Option<usize> {
+    let ssa::Inst { op: Op::Branch, args: [condition, ..], .. } = func[func.terminator(block)] else { return None };
+    let is_global =
+        |value: ssa::Value| func[value].op == Op::Load && matches!(func[func[value].args[0]].op, Op::Addr(_));
+    let ssa::Inst { op: Op::Compare(cond @ (Cond::Eq | Cond::Ne)), args: [x, y, _], .. } = func[condition] else {
+        return is_global(condition).then_some(0);
+    };
+    let is_flag = func.as_int(y)? == 0 && is_global(x) && func[x].ty != ssa::Ty::Ptr;
+    Some(usize::from((cond == Cond::Ne) != is_flag))
+}
+
+fn leaves_loop(blocks: &[Block], from: usize, to: u32) -> bool {
     let header = blocks[from].loop_end.map(|_| from as u32).or(blocks[from].enclosing);
+    header.is_some_and(|header| to < header || Some(to) >= blocks[header as usize].loop_end)
+}
+
+fn odds(blocks: &[Block], special: &[Option<u32>], from: usize, to: u32) -> f32 {
+    let target = &blocks[to as usize];
+    let factor = |applies: bool, odds: f32| if applies { odds } else { 1.0 };
     if target.cold {
         COLD_ODDS
-    } else if header.is_some_and(|header| to < header || Some(to) >= blocks[header as usize].loop_end) {
+    } else if leaves_loop(blocks, from, to) {
         EXIT_ODDS
-    } else if target.calls && target.preds.len() == 1 {
-        CALL_ODDS
     } else {
-        1.0
+        factor(target.calls && target.preds.len() == 1, CALL_ODDS)
+            * factor(target.succs.is_empty() && target.preds.len() == 1, RETURN_ODDS)
+            * factor(special[from] == Some(to), SPECIAL_CASE_ODDS)
     }
 }
 
-fn estimate_frequencies(blocks: &mut [Block]) {
+/// A block is also unlikely if only such blocks lead to it.
+fn find_unlikely(blocks: &mut [Block]) {
+    for number in 1..blocks.len() {
+        let block = &blocks[number];
+        let is_rare = |&(pred, frequency): &(u32, f32)| {
+            let from = &blocks[pred as usize];
+            let (share, leaves) = (frequency / from.frequency, leaves_loop(blocks, pred as usize, number as u32));
+            let is_rare = match block.succs[..] {
+                _ if from.succs.len() != 2 || leaves && from.loop_end.is_some() => false,
+                [] => share < UNLIKELY_RETURN,
+                _ => share < UNLIKELY && !leaves && block.preds.len() == 1,
+            };
+            is_rare || from.unlikely || from.cold || pred as usize >= number
+        };
+        blocks[number].unlikely = !block.cold && block.preds.iter().all(is_rare);
+    }
+}
+
+fn estimate_frequencies(func: &Func, blocks: &mut [Block]) {
+    let special: Vec<_> = blocks.iter().map(|block| Some(block.succs[special_case(func, block.source)?])).collect();
+    let odds = |blocks: &[Block], from, to| odds(blocks, &special, from, to);
     // For each block, its frequency divided by the sum of its edges' odds.
     let mut shares = vec![0.0; blocks.len()];
     for number in 0..blocks.len() {

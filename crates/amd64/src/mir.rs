@@ -45,6 +45,7 @@ pub enum Base {
     Slot(Slot),
     Outgoing,
     Incoming,
+    Goroutine,
 }
 
 /// A memory operand. Its base register and its index, where it has them, are the instruction's last uses.
@@ -173,6 +174,7 @@ impl Flags {
     pub const NOT_EQUAL: Flags = Flags(5);
     pub const BELOW_EQUAL: Flags = Flags(6);
     pub const ABOVE: Flags = Flags(7);
+    pub const PARITY: Flags = Flags(10);
     pub const LESS: Flags = Flags(12);
     pub const LESS_EQUAL: Flags = Flags(14);
 
@@ -233,6 +235,8 @@ pub enum Op {
     Set(Flags),
     /// The second use if the condition holds, and else the first.
     Choose(Flags),
+    /// The first use plus the product of the other two.
+    MulAdd,
     /// Signed, of RDX:RAX made from the second use, by the first.
     Divide(Ty),
     /// Applies the use to memory, and yields the old contents in RAX; the second result is scratch.
@@ -260,7 +264,7 @@ pub enum Op {
     EndBarrier,
 
     Jump,
-    /// To the first successor if the condition holds.
+    /// To the first successor if the condition holds. With an immediate of 1, unordered floats count as unequal.
     Branch(Flags),
     /// The immediate indexes the function's tables.
     Table,
@@ -273,7 +277,7 @@ impl Op {
     /// Whether the result is written before all uses are read, unless it takes the place of the first.
     #[inline]
     pub fn is_destructive(self) -> bool {
-        matches!(self, Op::Update(_) | Op::Combine(_) | Op::Modify(..) | Op::SwapBytes(_) | Op::Choose(_))
+        matches!(self, Op::Update(_) | Op::Combine(_) | Op::Modify(..) | Op::SwapBytes(_) | Op::Choose(_) | Op::MulAdd)
     }
 
     /// Whether the result is cheapest in the register of the first use.
@@ -357,6 +361,8 @@ pub struct Block {
     /// A guess at how often it runs for each call of the function.
     pub frequency: f32,
     pub cold: bool,
+    /// Not cold, but best kept out of the way of the blocks around it.
+    pub unlikely: bool,
     pub calls: bool,
     /// The header of the innermost loop around it; for a header, that of the next loop out. Cold blocks are in none.
     pub enclosing: Option<u32>,

@@ -178,6 +178,7 @@ fn a_huge_function_has_a_small_frame() {
         let sum = b.binary(Binary::Add, sum, value);
         b.def_var(total, sum);
         b.store(kept, 0, sum);
+        b.keep_alive(addr);
     }
     b.jump(exit);
     b.switch_to(exit);

@@ -6,14 +6,14 @@
 use crate::{Intrinsic, Program, Unit};
 use gallop_base::name;
 use gallop_go_types::tree::{Body, NodeId, Op};
-use gallop_go_types::{Pragmas, Subst};
+use gallop_go_types::{Func, Pragmas, Subst};
 
 pub const BUDGET: u32 = 80;
 const CALL: u32 = 57;
 /// A call of a parameter, which inlining may turn into a direct call.
 const PARAMETER_CALL: u32 = 17;
 const CLOSURE: u32 = 15;
-const NEVER: u32 = 1 << 20;
+pub const NEVER: u32 = 1 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cost {
@@ -21,6 +21,22 @@ pub struct Cost {
     /// It leads to a cycle of small functions. Callers count it as a plain call, which keeps every cost independent of
     /// where the cycle was entered.
     pub recursive: bool,
+}
+
+/// Whether a function is on the path of nearly every allocation, and so is inlined into `caller` whatever its size.
+pub fn is_allocation_path(program: &Program, caller: &Func, callee: &Func) -> bool {
+    let parts = [
+        name!("mallocgc"),
+        name!("mallocgcTiny"),
+        name!("mallocgcSmallNoscan"),
+        name!("mallocgcSmallScanNoHeader"),
+        name!("heapSetTypeNoHeader"),
+        name!("writeHeapBitsSmall"),
+    ];
+    caller.package == program.runtime
+        && callee.package == program.runtime
+        && [name!("newobject"), name!("mallocgc")].contains(&caller.name)
+        && parts.contains(&callee.name)
 }
 
 pub fn of_unit(program: &Program, unit: &'static Unit) -> Cost {

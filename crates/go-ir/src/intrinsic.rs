@@ -39,8 +39,13 @@ pub enum Intrinsic {
     WideMul,
     /// Yields the low word, and whether the product overflowed.
     MulOverflow,
+    /// Yields the quotient and the remainder.
+    WideDiv,
     AddCarry,
     SubBorrow,
+    /// No code: stores become visible in order.
+    PublicationBarrier,
+    MulAdd,
     Sqrt,
     Abs,
     Floor,
@@ -60,6 +65,9 @@ impl Intrinsic {
         Some(match (func.package.path.as_str(), stem) {
             ("runtime", "getg") => GetG,
             ("runtime", "KeepAlive") => KeepAlive,
+            ("runtime", "publicationBarrier") => PublicationBarrier,
+            ("sync", "runtime_LoadAcquintptr") => Atomic(self::Atomic::Load),
+            ("sync", "runtime_StoreReluintptr") => Atomic(self::Atomic::Store),
             ("internal/abi", "FuncPCABI") => FuncPcAbi0,
             ("internal/abi", "FuncPCABIInternal") => FuncPcInternal,
             ("internal/abi", "EscapeNonString") => EscapeNonString,
@@ -74,6 +82,7 @@ impl Intrinsic {
             ("math/bits", "RotateLeft") => RotateLeft,
             ("internal/runtime/math" | "math/bits", _) => match name {
                 "Mul" | "Mul64" => WideMul,
+                "Div" | "Div64" => WideDiv,
                 "Add" | "Add64" => AddCarry,
                 "Sub" | "Sub64" => SubBorrow,
                 "MulUintptr" => MulOverflow,
@@ -81,6 +90,7 @@ impl Intrinsic {
             },
             ("math", _) => match name {
                 "sqrt" => Sqrt,
+                "FMA" => MulAdd,
                 "Abs" => Abs,
                 "Floor" => Floor,
                 "Ceil" => Ceil,

@@ -270,7 +270,10 @@ impl Cursor<'_> {
             _ if x == y => Some(eval::compare(cond, left.ty, 0, 0)),
             (Cond::LeU, Op::Const, _) if left.imm == 0 => Some(true),
             (Cond::LtU, _, Op::Const) if right.imm == 0 => Some(false),
-            (Cond::Eq | Cond::Ne, Op::Addr(_) | Op::SlotAddr(_), Op::Const) if right.imm == 0 => Some(cond == Cond::Ne),
+            (Cond::Eq | Cond::Ne, op, Op::Const) if right.imm == 0 => {
+                let is_object = matches!(op, Op::Addr(_) | Op::SlotAddr(_)) || left.vouched && left.ty == Ty::Ptr;
+                is_object.then_some(cond == Cond::Ne)
+            }
             _ => None,
         }
     }

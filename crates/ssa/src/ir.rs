@@ -261,8 +261,13 @@ pub enum Op {
     Compare(Cond),
     /// (condition, if true, if false)
     Select,
-    /// Between `I64` and `Ptr`. Stays where it is.
+    /// Between `I64` and `Ptr`. Stays where it is. The optimiser uses `imm`.
     Cast,
+    FloatMin,
+    /// (x, y, z): `x * y + z`
+    MulAdd,
+    /// (x, y): tells the optimiser that `0 <= x <= y`. Nothing uses it, so it goes with the dead code.
+    AtMost,
     /// (x, y, carry): the sum, and second the carry.
     AddCarry,
     /// (x, y, borrow): the difference, and second the borrow.

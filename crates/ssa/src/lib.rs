@@ -12,6 +12,7 @@ mod fold;
 mod groups;
 mod ir;
 mod passes;
+mod variables;
 mod verify;
 
 pub use builder::{Builder, Callee};

@@ -102,6 +102,7 @@ fn is_well_typed(func: &Func, value: Value) -> bool {
         },
         (Op::Compare(cond), &[x, y]) => x == y && !(x.is_float() && matches!(cond, Cond::LtU | Cond::LeU)),
         (Op::Select, _) => args == [I8, ty, ty],
+        (Op::FloatMin | Op::MulAdd, _) => ty.is_float() && args.iter().all(|&arg| arg == ty),
         (Op::Branch, _) => args == [I8],
         (Op::Store | Op::Atomic(_), _) => args == [I64, ty],
         (Op::CompareAndSwap, &[addr, old, new]) => addr == I64 && old == new && !old.is_float(),

@@ -58,7 +58,9 @@ fn index_loop(
 
 #[test]
 fn a_counter_needs_no_bounds_check_unless_it_can_wrap() {
-    for (cond, step, checks) in [(Cond::Lt, 1, 0), (Cond::Lt, 2, 1), (Cond::Le, 1, 1), (Cond::Lt, -1, 1)] {
+    for (cond, step, checks) in
+        [(Cond::Lt, 1, 0), (Cond::Lt, 2, 0), (Cond::Lt, 1 << 40, 1), (Cond::Le, 1, 1), (Cond::Lt, -1, 1)]
+    {
         let func = optimized(|b, [_, len, _]| {
             let zero = b.int(Ty::I64, 0);
             index_loop(b, len, zero, step, |b, i| b.compare(cond, i, len))
@@ -189,4 +191,35 @@ fn a_branch_on_constants_is_threaded() {
     });
     assert_count(&func, Op::Branch, 1);
     assert_count(&func, Op::Phi, 0);
+}
+
+#[test]
+fn a_slot_becomes_values_unless_its_address_is_used() {
+    for exposed in [false, true] {
+        let func = optimized(|b, [p, _, _]| {
+            let slot = b.new_slot(256, PointerMask::default(), SlotKind::Local);
+            let addr = b.slot_addr(slot);
+            b.copy(addr, p, 256);
+            let args = [addr];
+            b.call(Callee::Direct(Sym::internal("g")), &args[..exposed.into()], &[], 8);
+            b.load(Ty::I64, addr, 16)
+        });
+        assert_count(&func, Op::Copy, exposed.into());
+        assert_count(&func, Op::Load, 1);
+    }
+}
+
+#[test]
+fn casts_cancel_out_unless_a_call_comes_between() {
+    for calls in [false, true] {
+        let func = optimized(|b, [p, _, x]| {
+            let number = b.ptr_to_int(p);
+            let sum = b.binary(Add, number, x);
+            if calls {
+                call(b);
+            }
+            b.int_to_ptr(sum)
+        });
+        assert_count(&func, Op::Cast, if calls { 2 } else { 0 });
+    }
 }

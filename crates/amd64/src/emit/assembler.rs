@@ -1,4 +1,5 @@
-//! Encodes instructions. Jumps are written short, and lengthened at the end if they do not reach.
+//! Encodes instructions. Jumps are written short, and lengthened at the end if they do not reach. The padding before a
+//! loop is worked out along with them.
 
 use crate::mir::{Alu, Flags, Opcode};
 use crate::reg::*;
@@ -7,6 +8,20 @@ use gallop_ssa::Ty;
 
 /// After this many rounds of lengthening, every jump that is left is made long.
 const PATIENCE: usize = 8;
+/// The processor fetches code in lines of this size, so a short loop is faster if it touches fewer.
+pub const LINE: u32 = 64;
+/// More padding would cost a loop of few rounds more than it saves.
+const MOST_PADDING: u32 = 24;
+const NOPS: [&[u8]; 8] = [
+    b"\x90",
+    b"\x66\x90",
+    b"\x0f\x1f\x00",
+    b"\x0f\x1f\x40\x00",
+    b"\x0f\x1f\x44\x00\x00",
+    b"\x66\x0f\x1f\x44\x00\x00",
+    b"\x0f\x1f\x80\x00\x00\x00\x00",
+    b"\x0f\x1f\x84\x00\x00\x00\x00\x00",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Label(pub u32);
@@ -41,22 +56,41 @@ impl From<Reg> for Rm {
 }
 
 /// A place in the code as first written, and the number of jumps before it.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default)]
 pub struct Mark {
     offset: u32,
     jumps: u32,
+}
+
+/// Padding may come to nothing, so it does not set two marks apart.
+impl PartialEq for Mark {
+    fn eq(&self, other: &Mark) -> bool {
+        self.offset == other.offset
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Short,
+    Long,
+    /// No jump, but this much padding before a loop that ends at the target.
+    Padding(u32),
 }
 
 struct Jump {
     offset: u32,
     target: Label,
     condition: Option<Flags>,
-    long: bool,
+    form: Form,
 }
 
 impl Jump {
     fn growth(&self) -> u32 {
-        if self.long { 3 + u32::from(self.condition.is_some()) } else { 0 }
+        match self.form {
+            Form::Short => 0,
+            Form::Long => 3 + u32::from(self.condition.is_some()),
+            Form::Padding(bytes) => bytes,
+        }
     }
 }
 
@@ -123,8 +157,19 @@ impl Assembler {
     }
 
     pub fn jump(&mut self, target: Label, condition: Option<Flags>) {
-        self.jumps.push(Jump { offset: self.bytes.len() as u32, target, condition, long: false });
+        self.jumps.push(Jump { offset: self.bytes.len() as u32, target, condition, form: Form::Short });
         self.raw(&[0, 0]);
+    }
+
+    /// Starts a loop that ends at `end`, and holds no other. The function must be aligned to [`LINE`].
+    pub fn start_loop(&mut self, end: Label) {
+        self.jumps.push(Jump { offset: self.bytes.len() as u32, target: end, condition: None, form: Form::Padding(0) });
+    }
+
+    /// `vfmadd231sd`
+    pub fn mul_add(&mut self, sum: Reg, x: Reg, y: Reg) {
+        let escapes = !((sum.0 & 8) << 4 | (y.0 & 8) << 2) & 0xe0 | 2;
+        self.raw(&[0xc4, escapes, 0x81 | (!x.0 & 15) << 3, 0xb9, 0xc0 | (sum.0 & 7) << 3 | y.0 & 7]);
     }
 
     /// Four bytes for the linker to fill in.
@@ -273,30 +318,42 @@ impl Assembler {
             offsets.of_label(jump.target) as i32 - (jump.offset + 2 + offsets.growth[number + 1]) as i32
         };
         for round in 0.. {
+            for number in 0..self.jumps.len() {
+                if let Jump { offset, target, form: Form::Padding(_), .. } = self.jumps[number] {
+                    let end = offsets.labels[target.0 as usize];
+                    let grown: u32 = self.jumps[number + 1..end.jumps as usize].iter().map(Jump::growth).sum();
+                    let (size, start) = (end.offset - offset + grown, (offset + offsets.growth[number]) % LINE);
+                    let helps = size <= 2 * LINE && (start + size).div_ceil(LINE) > size.div_ceil(LINE);
+                    self.jumps[number].form =
+                        Form::Padding(if helps && LINE - start <= MOST_PADDING { LINE - start } else { 0 });
+                }
+                offsets.growth[number + 1] = offsets.growth[number] + self.jumps[number].growth();
+            }
             let mut grew = false;
-            for (number, jump) in self.jumps.iter_mut().enumerate().filter(|(_, jump)| !jump.long) {
-                jump.long = round == PATIENCE || i8::try_from(reach(&offsets, jump, number)).is_err();
-                grew |= jump.long;
+            for (number, jump) in self.jumps.iter_mut().enumerate().filter(|(_, jump)| jump.form == Form::Short) {
+                if round == PATIENCE || i8::try_from(reach(&offsets, jump, number)).is_err() {
+                    (jump.form, grew) = (Form::Long, true);
+                }
             }
             if !grew {
                 break;
-            }
-            for (number, jump) in self.jumps.iter().enumerate() {
-                offsets.growth[number + 1] = offsets.growth[number] + jump.growth();
             }
         }
         let mut bytes = Vec::with_capacity(self.bytes.len() + offsets.growth[self.jumps.len()] as usize);
         let mut copied = 0;
         for (number, jump) in self.jumps.iter().enumerate() {
             bytes.extend_from_slice(&self.bytes[copied..jump.offset as usize]);
-            copied = jump.offset as usize + 2;
+            copied = jump.offset as usize + if let Form::Padding(_) = jump.form { 0 } else { 2 };
             let reach = reach(&offsets, jump, number);
-            match (jump.long, jump.condition) {
-                (false, condition) => bytes.extend([condition.map_or(0xeb, |flags| 0x70 | flags.0), reach as u8]),
-                (true, Some(flags)) => bytes.extend([0x0f, 0x80 | flags.0]),
-                (true, None) => bytes.push(0xe9),
+            match (jump.form, jump.condition) {
+                (Form::Short, condition) => bytes.extend([condition.map_or(0xeb, |flags| 0x70 | flags.0), reach as u8]),
+                (Form::Long, Some(flags)) => bytes.extend([0x0f, 0x80 | flags.0]),
+                (Form::Long, None) => bytes.push(0xe9),
+                (Form::Padding(size), _) => {
+                    (1..=size as usize).rev().step_by(8).for_each(|left| bytes.extend(NOPS[left.min(8) - 1]));
+                }
             }
-            if jump.long {
+            if jump.form == Form::Long {
                 bytes.extend(reach.to_le_bytes());
             }
         }

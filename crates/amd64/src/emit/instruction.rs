@@ -66,6 +66,10 @@ impl<'a> Emitter<'a> {
             }
             Op::Choose(flags) if result == uses[1].reg => self.choose(flags.negated(), result, result, uses[0].reg),
             Op::Choose(flags) => self.choose(flags, result, uses[0].reg, uses[1].reg),
+            Op::MulAdd => {
+                asm.mov(result, uses[0].reg);
+                asm.mul_add(result, uses[1].reg, uses[2].reg);
+            }
             Op::Divide(ty) => self.divide(ty, uses[0].reg),
             Op::Fetch(op, ty) => {
                 asm.op(Opcode::load(ty), RAX, rm(1));

@@ -22,6 +22,9 @@ const TRAP: u8 = 0xcc;
 const ALIGNMENT: u32 = 32;
 /// With more bounds checks than this, saving RBP once is worth the time for the space that it saves.
 const FRAMELESS_CHECKS: usize = 4;
+/// The most instructions in a block that is repeated rather than jumped to, and in a loop that is aligned.
+const REPEATED: usize = 3;
+const SHORT_LOOP: usize = 32;
 
 /// Code that goes after the blocks.
 enum Aside<'a> {
@@ -44,6 +47,9 @@ struct Emitter<'a> {
     delta: i32,
     /// For each block, where a jump to it may go instead.
     destinations: Vec<u32>,
+    /// For each block, the one that is written next.
+    following: Vec<Option<u32>>,
+    alignment: u32,
     asides: Vec<(Label, Aside<'a>)>,
     jump_tables: Vec<(Sym, Vec<Label>)>,
     /// The end of the latest call.
@@ -66,6 +72,8 @@ pub fn emit(func: &Func, code: &Code, allocation: &Allocation, frame: Frame) -> 
         delta: 0,
         frame,
         destinations: Vec::new(),
+        following: vec![None; code.blocks.len()],
+        alignment: ALIGNMENT,
         asides: Vec::new(),
         jump_tables: Vec::new(),
         return_address: None,
@@ -73,8 +81,21 @@ pub fn emit(func: &Func, code: &Code, allocation: &Allocation, frame: Frame) -> 
     };
     let growth = emitter.prologue(calls);
     let order = emitter.final_order();
-    for (i, &block) in order.iter().enumerate() {
-        emitter.block(block, order.get(i + 1).copied());
+    order.windows(2).for_each(|pair| emitter.following[pair[0] as usize] = Some(pair[1]));
+    let short_loop = |block| emitter.short_loop(block);
+    let runs: Vec<_> =
+        order.chunk_by(|&a, &b| short_loop(a) == short_loop(b)).map(|run| (short_loop(run[0]), run)).collect();
+    for (header, run) in runs {
+        let end = header.map(|_| emitter.asm.new_label());
+        if let Some(end) = end {
+            emitter.alignment = assembler::LINE;
+            emitter.asm.start_loop(end);
+        }
+        for &block in run {
+            emitter.asm.bind(Label(block));
+            emitter.block(block, emitter.following[block as usize], true);
+        }
+        end.into_iter().for_each(|end| emitter.asm.bind(end));
     }
     for (label, aside) in std::mem::take(&mut emitter.asides) {
         emitter.aside(label, aside);
@@ -86,7 +107,8 @@ pub fn emit(func: &Func, code: &Code, allocation: &Allocation, frame: Frame) -> 
 }
 
 impl<'a> Emitter<'a> {
-    /// Leaves out the blocks that would only jump, and moves a loop's test to its end, to save a jump in each round.
+    /// Leaves out the blocks that would only jump, moves a loop's test to its end, to save a jump in each round, and moves
+    /// the unlikely blocks behind the others.
     fn final_order(&mut self) -> Vec<u32> {
         let blocks = &self.code.blocks;
         self.destinations = (0..blocks.len() as u32).collect();
@@ -116,7 +138,31 @@ impl<'a> Emitter<'a> {
             }
             order.extend(delayed.pop_if(|&mut (_, end)| end == number + 1).map(|(header, _)| header));
         }
+        order.sort_by_key(|&number| (blocks[number as usize].cold, blocks[number as usize].unlikely));
         order
+    }
+
+    /// The header of the loop that a likely block is in, if that is short, makes no call and holds no other.
+    fn short_loop(&self, block: u32) -> Option<u32> {
+        let blocks = &self.code.blocks;
+        self.code.loop_of(block).filter(|&header| {
+            let members = &blocks[header as usize..blocks[header as usize].loop_end.unwrap_or(header) as usize];
+            !blocks[block as usize].unlikely
+                && self.code.loop_insts(header).len() <= SHORT_LOOP
+                && members.iter().all(|member| !member.calls || member.unlikely)
+                && members[1..].iter().all(|member| member.loop_end.is_none())
+        })
+    }
+
+    /// Whether writing a block of a loop out again, before `next`, saves a jump.
+    fn is_worth_repeating(&self, block: u32, next: Option<u32>) -> bool {
+        let data = &self.code.blocks[block as usize];
+        let leads_to = |next| data.succs.iter().any(|&succ| Some(self.destinations[succ as usize]) == next);
+        let insts = &self.code.insts[data.insts.start as usize..data.insts.end as usize];
+        insts.len() <= REPEATED
+            && self.code.loop_of(block).is_some()
+            && !insts.iter().any(|inst| inst.effect == Effect::Fence || matches!(inst.op, Op::Table | Op::Barrier))
+            && (leads_to(next) || data.succs.len() == 1 && !leads_to(self.following[block as usize]))
     }
 
     fn edge_moves(&self, from: u32, to: u32) -> &'a [Move] {
@@ -125,10 +171,10 @@ impl<'a> Emitter<'a> {
         found.map_or(&[], |range| &self.allocation.moves[range.start as usize..range.end as usize])
     }
 
-    fn block(&mut self, block: u32, next: Option<u32>) {
+    /// A block that is not the `original` repeats no other.
+    fn block(&mut self, block: u32, next: Option<u32>, original: bool) {
         let (code, allocation) = (self.code, self.allocation);
         let data = &code.blocks[block as usize];
-        self.asm.bind(Label(block));
         self.set_delta(self.body_delta);
         self.set_position(code.insts[data.insts.start as usize].loc);
         for phi in &data.phis {
@@ -153,8 +199,8 @@ impl<'a> Emitter<'a> {
                     }
                     self.call(callee, self.frame.maps.at(place), self.frame.live_args.at(place));
                 }
-                Op::Jump => self.follow_edge(block, data.succs[0], next),
-                Op::Branch(flags) => self.branch(block, flags, next, inst.loc),
+                Op::Jump => self.follow_edge(block, data.succs[0], next, original && !data.cold && !data.unlikely),
+                Op::Branch(flags) => self.branch(block, flags, next, inst),
                 Op::Table => self.jump_table(block, inst),
                 _ => self.instruction(inst),
             }
@@ -162,10 +208,13 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn follow_edge(&mut self, from: u32, to: u32, next: Option<u32>) {
+    fn follow_edge(&mut self, from: u32, to: u32, next: Option<u32>, may_repeat: bool) {
         self.move_all(self.edge_moves(from, to));
         let destination = self.destinations[to as usize];
-        if Some(destination) != next {
+        if Some(destination) == next {
+        } else if may_repeat && destination != from && self.is_worth_repeating(destination, next) {
+            self.block(destination, next, false);
+        } else {
             self.asm.jump(Label(destination), None);
         }
     }
@@ -176,7 +225,7 @@ impl<'a> Emitter<'a> {
         if self.has_moves(moves) { self.put_aside(Aside::Edge { moves, target, loc }) } else { Label(target) }
     }
 
-    fn branch(&mut self, block: u32, flags: Flags, next: Option<u32>, loc: Loc) {
+    fn branch(&mut self, block: u32, flags: Flags, next: Option<u32>, inst: &Inst) {
         let succs = &self.code.blocks[block as usize].succs;
         // The cost of making an edge the one that the branch takes: its jumps, and those of the other edge.
         let [first, second] = [succs[0], succs[1]].map(|succ| {
@@ -190,9 +239,12 @@ impl<'a> Emitter<'a> {
         });
         let (flags, taken, passed) =
             if first <= second { (flags, succs[0], succs[1]) } else { (flags.negated(), succs[1], succs[0]) };
-        let label = self.edge_label(block, taken, loc);
+        let label = self.edge_label(block, taken, inst.loc);
+        let unordered = (inst.imm == 1).then(|| if flags == Flags::EQUAL { self.asm.new_label() } else { label });
+        unordered.into_iter().for_each(|unordered| self.asm.jump(unordered, Some(Flags::PARITY)));
         self.asm.jump(label, Some(flags));
-        self.follow_edge(block, passed, next);
+        unordered.into_iter().filter(|&unordered| unordered != label).for_each(|unordered| self.asm.bind(unordered));
+        self.follow_edge(block, passed, next, false);
     }
 
     fn jump_table(&mut self, block: u32, inst: &Inst) {
@@ -267,6 +319,7 @@ impl<'a> Emitter<'a> {
             Base::Slot(slot) => self.at(self.frame.slots[slot.index()]).plus(offset),
             Base::Incoming => self.at(Position::Incoming(0)).plus(offset),
             Base::Outgoing => Rm::at(RSP, self.delta - self.body_delta + offset),
+            Base::Goroutine => Rm::at(G, offset),
             Base::Register => unreachable!("a register is no fixed base"),
         }
     }
@@ -303,7 +356,7 @@ impl<'a> Emitter<'a> {
             info.live_args_index = Default::default();
         }
         let function = Symbol {
-            align: ALIGNMENT,
+            align: self.alignment,
             relocs,
             func: Some(Box::new(info)),
             ..Symbol::new(header.sym, Section::Text, bytes)

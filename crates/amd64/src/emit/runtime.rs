@@ -14,6 +14,7 @@ use cranelift_entity::EntityRef;
 use gallop_base::name;
 use gallop_object::{Class, Sym};
 use gallop_ssa::{Loc, Ty};
+use std::sync::LazyLock;
 
 /// A frame of up to this size may reach below the stack guard.
 const SMALL_FRAME: i32 = 128;
@@ -62,7 +63,7 @@ impl<'a> Emitter<'a> {
         if header.sym.class() == Class::Plain {
             self.restore_invariants();
         }
-        let (mut deepest, mut is_leaf) = (self.body_delta, !calls);
+        let (mut deepest, mut is_leaf) = (self.body_delta, !calls || !header.unpreemptible && self.only_panics());
         for inst in self.code.insts.iter().filter(|inst| matches!(inst.op, Op::Barrier | Op::BulkBarrier(_))) {
             let (saved, args) = barrier_needs(inst);
             deepest = deepest.max(self.body_delta.max(8) + saved.count() as i32 * 8 + args);
@@ -86,6 +87,16 @@ impl<'a> Emitter<'a> {
             );
         }
         growth
+    }
+
+    /// Whether every call is to one of the runtime's panics, which check the stack themselves.
+    fn only_panics(&self) -> bool {
+        self.code.insts.iter().all(|inst| match inst.op {
+            Op::Call(Callee::Direct(sym)) => {
+                sym.name() == name!("runtime.gopanic") || sym.name().as_bytes().starts_with(b"runtime.panic")
+            }
+            op => !matches!(op, Op::Call(_)),
+        })
     }
 
     fn check_stack(&mut self, frame: i32) -> Growth {
@@ -268,9 +279,9 @@ impl<'a> Emitter<'a> {
         let address_regs = usize::from(mem.base == Base::Register) + usize::from(mem.scale.is_some());
         let new = &self.code.uses(inst)[..usize::from(inst.uses) - address_regs];
         let old = &self.code.barriers[inst.imm as usize];
-        let mut routine = *b"runtime.gcWriteBarrier0";
-        routine[routine.len() - 1] += (new.len() + old.len()) as u8;
-        self.asm.call(Sym::new(gallop_base::Name::from_bytes(&routine), Class::Internal));
+        static ROUTINES: LazyLock<[Sym; 8]> =
+            LazyLock::new(|| std::array::from_fn(|i| Sym::internal(&format!("runtime.gcWriteBarrier{}", i + 1))));
+        self.asm.call(ROUTINES[new.len() + old.len() - 1]);
         let mut entries = (0..).map(|i| Rm::at(R11, i * 8));
         new.iter().zip(&mut entries).for_each(|(value, entry)| self.asm.op(Opcode::store(Ty::I64), value.reg, entry));
         // The SSE registers in use were saved.

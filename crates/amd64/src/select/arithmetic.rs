@@ -10,7 +10,8 @@ use gallop_ssa::{self as ssa, Binary, Cond, Convert, Ty, Unary, Value};
 const TEST: u32 = 0x85;
 /// The group of `test`, `not`, `neg`, `mul`, `imul`, `div` and `idiv`.
 const GROUP: u32 = 0xf7;
-const BIT_SCAN_FORWARD: Opcode = Opcode::sized(0x0fbc, Ty::I64);
+/// Older processors ignore the prefix, which makes it the faster `tzcnt` on others.
+const BIT_SCAN_FORWARD: Opcode = Opcode { prefix: 0xf3, ..Opcode::sized(0x0fbc, Ty::I64) };
 const BIT_SCAN_REVERSE: Opcode = Opcode::sized(0x0fbd, Ty::I64);
 const WIDE_RESULT: RegSet = RegSet::of(&[RAX, RDX]);
 
@@ -259,10 +260,32 @@ impl<'a> Selector<'a> {
         }
     }
 
+    /// A scan that finds no bit leaves its result alone.
     fn scan_bits(&mut self, opcode: Opcode, x: Value, for_zero: i64) -> Draft<'_, 'a> {
-        let found = self.emit(Op::Compute(opcode)).reads(x).yields(Ty::I64);
         let for_zero = self.constant(for_zero);
-        self.emit(Op::Choose(Flags::EQUAL)).reads_temporary(found).reads_temporary(for_zero)
+        self.emit(Op::Update(opcode)).reads_temporary(for_zero).reads(x)
+    }
+
+    /// The instruction yields its second operand unless the first is less. Both orders together have the bits of a NaN
+    /// or of -0.
+    pub(super) fn float_min(&mut self, ty: Ty, x: Value, y: Value, result: Virtual) {
+        let min = Op::Update(Opcode::scalar(0x0f5d, ty));
+        let [first, second] = [(x, y), (y, x)].map(|(x, y)| self.emit(min).reads(x).reads(y).yields(ty));
+        self.emit(Op::Combine(Opcode::new(0, 0x0f56))).reads_temporary(first).reads_temporary(second).defines(result);
+    }
+
+    pub(super) fn branch(&mut self, condition: Value) {
+        if let ssa::Inst { op: ssa::Op::Compare(cond @ (Cond::Eq | Cond::Ne)), args: [x, y, _], .. } =
+            self.func[condition]
+            && self.func[x].ty.is_float()
+            && self.is_nearby(condition)
+        {
+            self.compare(cond, x, y, false);
+            self.emit(Op::Branch(if cond == Cond::Eq { Flags::EQUAL } else { Flags::NOT_EQUAL })).imm(1);
+        } else {
+            let flags = self.condition(condition);
+            self.emit(Op::Branch(flags));
+        }
     }
 
     pub(super) fn convert(&mut self, op: Convert, ty: Ty, x: Value, result: Virtual) {

@@ -86,6 +86,7 @@ impl Selector<'_> {
         let address = match fixed_base(self.func[base].op) {
             Some(Base::Sym(_)) if start + offset < 0 => Address::at(self.register(base)),
             Some(fixed) => Address::fixed(fixed, start as i32),
+            None if self.func[base].op == ssa::Op::GetG && self.is_nearby(base) => Address::fixed(Base::Goroutine, 0),
             None => Address::at(self.register(base)),
         };
         index.map_or(address, |index| address.indexed(self.register(index), scale)).plus(offset)

@@ -346,6 +346,8 @@ impl<'a> Selector<'a> {
             ssa::Op::Unary(op) => self.unary(op, ty, x, result),
             ssa::Op::Convert(op) => self.convert(op, ty, x, result),
             ssa::Op::Compare(cond) => self.boolean(cond, x, y, result),
+            ssa::Op::FloatMin => self.float_min(ty, x, y, result),
+            ssa::Op::MulAdd => self.emit(Op::MulAdd).reads(func[value].args[2]).reads(x).reads(y).defines(result),
             ssa::Op::Select => {
                 let flags = self.condition(x);
                 self.emit(Op::Choose(flags)).reads(func[value].args[2]).reads(y).defines(result);
@@ -369,10 +371,7 @@ impl<'a> Selector<'a> {
             ssa::Op::Branch if func[x].op == ssa::Op::CompareAndSwap && before.last() == Some(&x) => {
                 self.emit(Op::Branch(Flags::EQUAL));
             }
-            ssa::Op::Branch => {
-                let flags = self.condition(x);
-                self.emit(Op::Branch(flags));
-            }
+            ssa::Op::Branch => self.branch(x),
             ssa::Op::Table => _ = self.emit(Op::Table).reads(x).imm(imm as i32),
             ssa::Op::Return => _ = self.with_arguments(Op::Return, func.args(value)),
             ssa::Op::TailJump(sym) => _ = self.emit(Op::TailJump(sym)),

@@ -171,7 +171,8 @@ impl Expander<'_> {
     fn inline_func(&mut self, func: FuncRef, args: &[NodeId], ty: Type, pos: Pos) -> Option<Called> {
         let unit = self.program.declared(func);
         let cost = cost::of_unit(self.program, unit).size;
-        if cost > cost::BUDGET {
+        let is_hot = || self.frames[0].func.is_some_and(|top| cost::is_allocation_path(self.program, top, func.func()));
+        if cost > cost::BUDGET && (cost >= cost::NEVER || !is_hot()) {
             return None;
         }
         let body = func.func().body();

@@ -21,8 +21,9 @@ impl Lower<'_> {
     pub(super) fn assign(&mut self, id: NodeId) {
         let kids = self.kids(id);
         let (targets, values) = kids.split_at(kids.len() / 2);
+        self.hand_over(id);
         if let (&[target], &[value]) = (targets, values)
-            && self.append_in_place(target, value)
+            && (self.append_in_place(target, value) || self.append_in_map(target, value))
         {
             return;
         }
@@ -59,7 +60,7 @@ impl Lower<'_> {
         kids[usize::from(within)..].iter().for_each(|&operand| self.freeze(operand));
     }
 
-    fn is_map_entry(&self, id: NodeId) -> bool {
+    pub(super) fn is_map_entry(&self, id: NodeId) -> bool {
         self.op(id) == Op::Index && matches!(self.ty(self.kids(id)[0]).under().kind(), TypeKind::Map(..))
     }
 

@@ -1,7 +1,8 @@
 //! The built-in functions, and those of package `unsafe`.
 
 use super::Lower;
-use crate::emit::{MapOp, Place};
+use super::collect::BUFFER_BYTES;
+use crate::emit::{Buffer, MapOp, Place};
 use crate::{layout, runtime};
 use gallop_base::Name;
 use gallop_go_ir::TypeExt;
@@ -14,6 +15,11 @@ impl Lower<'_> {
         let (op, ty, kids) = (self.op(id), self.ty(id), self.kids(id));
         if op == Op::AppendSlice {
             return self.append_slice(id);
+        }
+        if op == Op::Len
+            && let Some(count) = self.count_in_string(id)
+        {
+            return Place::of(&[count]);
         }
         self.hoist_all(kids);
         match op {
@@ -115,8 +121,7 @@ impl Lower<'_> {
 
     /// How many elements of a slice whose size is not known may be kept in the frame.
     fn frame_elements(&self, id: NodeId) -> u64 {
-        const BYTES: u64 = 32;
-        if self.escapes(id) { 0 } else { BYTES.checked_div(self.ty(id).element().size()).unwrap_or(0) }
+        if self.escapes(id) { 0 } else { BUFFER_BYTES.checked_div(self.ty(id).element().size()).unwrap_or(0) }
     }
 
     fn make(&mut self, id: NodeId) -> Place {
@@ -176,8 +181,10 @@ impl Lower<'_> {
         let count = self.word(nodes.len() as u64);
         // As with gc, only the first append to a variable has a buffer.
         let first = |this: &mut Self| !matches!(this.op(this.kids(id)[0]), Op::Local(local) if !this.tables.appended.insert(local));
-        let buffer =
-            Some(self.frame_elements(id)).filter(|&room| room >= nodes.len() as u64 && first(self)).unwrap_or(0);
+        let shared = self.buffer_of(self.kids(id)[0]).filter(|_| in_place);
+        let elements = if shared.is_some() { BUFFER_BYTES / element.size() } else { self.frame_elements(id) };
+        let fits = elements >= (nodes.len() as u64).max(1);
+        let buffer = (fits && (shared.is_some() || first(self))).then_some(Buffer { elements, shared });
         let new = self.extend(ty, old.parts(), count, in_place.then_some(slice), buffer);
         let start = self.b.binary(Binary::Sub, new.parts()[1], count);
         for (index, value) in (0..).zip(&values) {
@@ -205,7 +212,7 @@ impl Lower<'_> {
             let positive = self.is_not_negative(count);
             self.check(positive, runtime!("panicmakeslicelen"), &[]);
         }
-        let new = self.extend(ty, old.parts(), count, None, 0);
+        let new = self.extend(ty, old.parts(), count, None, None);
         let tail = self.tail(ty.element(), new.parts(), count);
         match source {
             Some(source) => self.move_elements(ty.element(), tail, source, count),

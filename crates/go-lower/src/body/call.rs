@@ -38,6 +38,16 @@ impl Lower<'_> {
                 };
                 self.at(id);
                 let results = self.call_unit(func, unit, &args);
+                if [name!("throw"), name!("fatal")].contains(&func.func().name)
+                    && func.func().package.config.std
+                    && func.receiver().is_none()
+                {
+                    if func.func().package == self.cx.program.runtime {
+                        self.b.unreachable()
+                    } else {
+                        self.b.mark_rest_cold()
+                    }
+                }
                 kept.into_iter().for_each(|pointer| self.b.keep_alive(pointer));
                 results
             }

@@ -2,12 +2,12 @@
 
 use super::Lower;
 use crate::emit::{Place, Results};
-use crate::{layout, runtime_var};
+use crate::{layout, runtime, runtime_var};
 use gallop_go_ir::{Atomic, Intrinsic, TypeExt};
 use gallop_go_types::FuncRef;
 use gallop_go_types::tree::{NodeId, Op};
 use gallop_object::{Class, Sym};
-use gallop_ssa::{Binary, Cond, Convert, Ty, Unary, Value};
+use gallop_ssa::{Binary, Builder, Cond, Convert, Ty, Unary, Value};
 use smallvec::{SmallVec, smallvec};
 
 type Values = SmallVec<[Value; 2]>;
@@ -102,15 +102,28 @@ impl Lower<'_> {
                 let (high, low) = b.mul_wide(args[0], args[1]);
                 return pair((low, b.compare_int(Cond::Ne, high, 0)));
             }
+            Intrinsic::WideDiv => {
+                let tests = [b.compare_int(Cond::Ne, args[2], 0), b.compare(Cond::LtU, args[0], args[2])];
+                self.check(tests[0], runtime!("panicdivide"), &[]);
+                self.check(tests[1], runtime!("panicoverflow"), &[]);
+                return pair(self.b.div_wide(args[0], args[1], args[2]));
+            }
+            Intrinsic::PublicationBarrier => return smallvec![],
+            Intrinsic::MulAdd => {
+                self.if_supported(runtime_var!("x86HasFMA"), func, args, |b| b.mul_add(args[0], args[1], args[2]))
+            }
             Intrinsic::AddCarry => return pair(b.add_carry(args[0], args[1], args[2])),
             Intrinsic::SubBorrow => return pair(b.sub_borrow(args[0], args[1], args[2])),
             Intrinsic::Sqrt => b.unary(Unary::Sqrt, args[0]),
             Intrinsic::Abs => b.unary(Unary::Abs, args[0]),
-            Intrinsic::OnesCount => self.if_supported(runtime_var!("x86HasPOPCNT"), Unary::CountOnes, func, args[0]),
-            Intrinsic::Floor => self.if_supported(runtime_var!("x86HasSSE41"), Unary::Floor, func, args[0]),
-            Intrinsic::Ceil => self.if_supported(runtime_var!("x86HasSSE41"), Unary::Ceil, func, args[0]),
-            Intrinsic::Trunc => self.if_supported(runtime_var!("x86HasSSE41"), Unary::RoundToZero, func, args[0]),
-            Intrinsic::RoundToEven => self.if_supported(runtime_var!("x86HasSSE41"), Unary::RoundToEven, func, args[0]),
+            Intrinsic::OnesCount => self.if_supported(runtime_var!("x86HasPOPCNT"), func, args, |b| {
+                let wide = b.resize(Ty::I64, args[0], false);
+                b.unary(Unary::CountOnes, wide)
+            }),
+            Intrinsic::Floor => self.round(Unary::Floor, func, args),
+            Intrinsic::Ceil => self.round(Unary::Ceil, func, args),
+            Intrinsic::Trunc => self.round(Unary::RoundToZero, func, args),
+            Intrinsic::RoundToEven => self.round(Unary::RoundToEven, func, args),
             Intrinsic::FuncPcAbi0 | Intrinsic::FuncPcInternal | Intrinsic::KeepAlive | Intrinsic::EscapeNonString => {
                 unreachable!("{intrinsic:?} takes more than scalars")
             }
@@ -118,20 +131,30 @@ impl Lower<'_> {
         smallvec![value]
     }
 
+    fn round(&mut self, op: Unary, func: FuncRef, args: &[Value]) -> Value {
+        self.if_supported(runtime_var!("x86HasSSE41"), func, args, |b| b.unary(op, args[0]))
+    }
+
     /// Uses an instruction if the processor has it, and otherwise calls the function.
-    fn if_supported(&mut self, flag: Sym, op: Unary, func: FuncRef, x: Value) -> Value {
-        let ty = if self.b.ty(x).is_float() { Ty::F64 } else { Ty::I64 };
+    fn if_supported(
+        &mut self,
+        flag: Sym,
+        func: FuncRef,
+        args: &[Value],
+        fast: impl Fn(&mut Builder) -> Value,
+    ) -> Value {
+        let ty = if self.b.ty(args[0]).is_float() { Ty::F64 } else { Ty::I64 };
         let (result, missing, end, flag) =
             (self.b.declare_var(ty), self.b.new_block(), self.b.new_block(), self.symbol(flag));
         let supported = self.b.load(Ty::I8, flag, 0);
         self.require(supported, missing);
-        let wide = if ty == Ty::I64 { self.b.resize(ty, x, false) } else { x };
-        let fast = self.b.unary(op, wide);
+        let fast = fast(&mut self.b);
         self.b.def_var(result, fast);
         self.b.jump(end);
         self.b.switch_to(missing);
         self.b.mark_cold(missing);
-        let slow = self.call_unit(func, self.cx.program.declared(func), &[Place::of(&[x])])[0].parts()[0];
+        let args: Vec<Place> = args.iter().map(|&arg| Place::of(&[arg])).collect();
+        let slow = self.call_unit(func, self.cx.program.declared(func), &args)[0].parts()[0];
         self.b.def_var(result, slow);
         self.join(end);
         self.b.use_var(result)

@@ -100,7 +100,7 @@ impl<'a> Lower<'a> {
             _ if self.is_composite(id) => self.fill_elements(place, ty, id),
             _ => {
                 let value = self.expr(id);
-                self.write(place, ty, &value);
+                self.write_over_zeroes(place, ty, &value);
             }
         }
     }

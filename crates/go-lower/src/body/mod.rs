@@ -6,9 +6,11 @@
 mod assign;
 mod builtin;
 mod call;
+mod collect;
 mod convert;
 mod defer;
 mod expr;
+mod idiom;
 mod intrinsic;
 mod literal;
 mod range;
@@ -42,6 +44,8 @@ struct Tables {
     closures: Vec<FuncId>,
     /// The slice variables that have been appended to.
     appended: cranelift_entity::EntitySet<Local>,
+    /// Found when the first routine is lowered.
+    may_be_collected: Option<Vec<Local>>,
     statics: u32,
 }
 
@@ -55,6 +59,7 @@ struct Lower<'a> {
     abi: &'static Abi,
     result_slots: Vec<Option<Slot>>,
     open_defers: Option<defer::OpenDefers>,
+    collected: collect::Collected,
     tables: &'a mut Tables,
     out: &'a mut Definition,
     /// This code runs at most once.
@@ -113,6 +118,7 @@ pub fn lower(cx: &Context, unit: &'static Unit, sym: Sym, out: &mut Definition) 
             abi,
             result_slots: Vec::new(),
             open_defers: None,
+            collected: Default::default(),
             tables: &mut tables,
             out,
             once: top && matches!(unit.source, Source::Init(..)),

@@ -27,6 +27,7 @@ impl Lower<'_> {
         };
         self.at(id);
         match *ty.pointee().unwrap_or(ty).under().kind() {
+            TypeKind::Map(..) if self.empties_map(id) => self.call_with_map(runtime!("mapclear"), ty, subject.parts()),
             TypeKind::Map(key, element) => self.range_map(id, labels, ty, [key, element], subject.parts()[0]),
             TypeKind::Chan(element, _) => {
                 let enter = |this: &mut Self, exit| {
@@ -71,8 +72,8 @@ impl Lower<'_> {
         element: impl FnOnce(&mut Self, Value) -> Option<Place>,
     ) {
         let ty = self.b.ty(limit);
-        let (counter, zero) = (self.b.declare_var(ty), self.b.zero_value(ty));
-        self.b.def_var(counter, zero);
+        let (counter, first) = (self.b.declare_var(ty), self.skip_clearing(id, limit));
+        self.b.def_var(counter, first);
         let enter = |this: &mut Self, exit: Block| {
             let index = this.b.use_var(counter);
             let more = this.b.compare(if unsigned { Cond::LtU } else { Cond::Lt }, index, limit);

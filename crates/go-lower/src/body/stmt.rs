@@ -3,14 +3,15 @@
 use super::Lower;
 use gallop_base::Pos;
 use gallop_go_ir::Home;
-use gallop_go_types::tree::{Loop, NodeId, Op};
+use gallop_go_types::Type;
+use gallop_go_types::tree::{BinaryOp, Loop, NodeId, Op};
 
 impl Lower<'_> {
     pub(super) fn stmt(&mut self, id: NodeId) {
         let kids = self.kids(id);
         match self.op(id) {
             Op::Nop | Op::Int(_) => return,
-            Op::Block => return kids.iter().for_each(|&kid| self.stmt(kid)),
+            Op::Block => return self.block(kids),
             _ => self.at(id),
         }
         match self.op(id) {
@@ -42,6 +43,13 @@ impl Lower<'_> {
         }
     }
 
+    fn block(&mut self, mut statements: &[NodeId]) {
+        while let &[first, second, ..] = statements {
+            statements = &statements[1 + usize::from(self.make_and_copy(first, second))..];
+        }
+        statements.iter().for_each(|&last| self.stmt(last));
+    }
+
     fn inlined(&mut self, index: u32, body: NodeId) {
         let call = self.function.inlined[index as usize];
         let (site, outer) = (self.b.location(), self.inline);
@@ -54,6 +62,7 @@ impl Lower<'_> {
 
     fn return_values(&mut self, id: NodeId) {
         let kids = self.kids(id);
+        self.hand_over(id);
         self.hoist_all(kids);
         if kids.len() > 1 {
             kids.iter().for_each(|&kid| self.freeze(kid));
@@ -71,6 +80,12 @@ impl Lower<'_> {
         let end = self.b.new_block();
         let otherwise = if self.op(kids[2]) == Op::Nop { end } else { self.b.new_block() };
         self.require_true(kids[0], otherwise);
+        if let (Op::Binary(BinaryOp::Ne), &[value, other]) = (self.op(kids[0]), self.kids(kids[0]))
+            && self.op(other) == Op::Zero
+            && self.ty(value) == Type::error()
+        {
+            self.b.mark_rest_cold();
+        }
         self.stmt(kids[1]);
         if otherwise != end {
             self.b.jump(end);

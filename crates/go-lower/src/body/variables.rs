@@ -111,6 +111,10 @@ impl Lower<'_> {
         if routine.defers {
             self.plan_defers(body);
         }
+        let candidates = self.tables.may_be_collected.take().unwrap_or_else(|| self.may_be_collected());
+        let own = |&local: &Local| std::ptr::eq(&self.function.routines[self.function.locals[local].owner], routine);
+        self.plan_collecting(body, &candidates.iter().copied().filter(own).collect::<Vec<_>>());
+        self.tables.may_be_collected = Some(candidates);
         let incoming: Vec<Place> = self.abi.params.iter().map(|&param| self.incoming(param)).collect();
         if !routine.captures.is_empty() {
             let record = self.b.closure_ptr();

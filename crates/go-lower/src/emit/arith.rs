@@ -3,8 +3,8 @@
 use super::{Emit, Place};
 use crate::{layout, runtime};
 use gallop_go_ir::TypeExt;
+use gallop_go_types::Type;
 use gallop_go_types::tree::BinaryOp;
-use gallop_go_types::{Basic, Type};
 use gallop_ssa::{Binary, Cond, Convert, Ty, Unary, Value};
 
 impl Emit<'_> {
@@ -97,15 +97,14 @@ impl Emit<'_> {
     }
 
     pub fn min_or_max(&mut self, max: bool, ty: Type, x: &[Value], y: &[Value]) -> Place {
-        let functions = match ty.as_basic() {
-            Some(Basic::Float32) => [runtime!("fmin32"), runtime!("fmax32")],
-            Some(Basic::Float64) => [runtime!("fmin64"), runtime!("fmax64")],
-            _ => {
-                let second = self.order(if max { BinaryOp::Gt } else { BinaryOp::Lt }, ty, y, x);
-                return Place::Values(x.iter().zip(y).map(|(&x, &y)| self.b.select(second, y, x)).collect());
-            }
-        };
-        Place::of(&[self.call_for(functions[usize::from(max)], &[x[0], y[0]], layout::scalar(ty))])
+        if self.b.ty(x[0]).is_float() {
+            let mirror = |this: &mut Self, value| if max { this.b.unary(Unary::Neg, value) } else { value };
+            let [x, y] = [x[0], y[0]].map(|value| mirror(self, value));
+            let least = self.b.float_min(x, y);
+            return Place::of(&[mirror(self, least)]);
+        }
+        let second = self.order(if max { BinaryOp::Gt } else { BinaryOp::Lt }, ty, y, x);
+        Place::Values(x.iter().zip(y).map(|(&x, &y)| self.b.select(second, y, x)).collect())
     }
 
     pub fn convert_number(&mut self, to: Type, from: Type, value: &[Value]) -> Place {

@@ -10,7 +10,7 @@ use gallop_ssa::{Block, Cond, Ty, Value};
 const MAX_INLINE: u64 = 32;
 
 /// Offsets and widths of loads that cover `size` bytes, overlapping if that takes fewer.
-fn chunks(size: u64) -> impl Iterator<Item = (u64, Ty)> {
+pub(super) fn chunks(size: u64) -> impl Iterator<Item = (u64, Ty)> {
     let width = 1 << size.clamp(1, 8).ilog2();
     (0..size.div_ceil(width)).map(move |index| ((index * width).min(size - width), Ty::int(width as u32)))
 }

@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 
 pub use call::Results;
 pub use map::{MapOp, field_offset};
-pub use slice::Bound;
+pub use slice::{Bound, Buffer};
 
 /// A temporary that is larger than this and has no pointers goes on the heap.
 const MAX_TEMPORARY: u64 = 1 << 20;
@@ -209,6 +209,19 @@ impl<'a> Emit<'a> {
             }
             _ => unreachable!("cannot assign {value:?} to {place:?}"),
         }
+    }
+
+    /// [`Self::write`] to memory that holds no pointers yet, where those that the collector ignores need no barrier.
+    pub fn write_over_zeroes(&mut self, place: &Place, ty: Type, value: &Place) {
+        if let (&Place::Memory(address, offset), Place::Values(values), Some(parts)) = (place, value, layout::parts(ty))
+            && parts.iter().zip(values).all(|(part, &value)| part.0 != Ty::Ptr || self.b.is_fixed(value))
+        {
+            return parts
+                .iter()
+                .zip(values)
+                .for_each(|(part, &value)| self.b.store(address, offset + i64::from(part.1), value));
+        }
+        self.write(place, ty, value);
     }
 
     pub fn clear(&mut self, place: &Place, ty: Type) {

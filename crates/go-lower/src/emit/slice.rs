@@ -5,10 +5,18 @@ use crate::runtime;
 use gallop_go_ir::TypeExt;
 use gallop_go_types::Type;
 use gallop_object::PointerMask;
-use gallop_ssa::{Binary, Bounds, Cond, Ty, Unary, Value};
+use gallop_ssa::{Binary, Bounds, Cond, Slot, Ty, Unary, Value};
 
 /// An index, widened to a word, and whether its type is signed.
 pub type Bound = (Value, bool);
+
+/// Room in the frame that an empty slice may start in.
+#[derive(Clone, Copy)]
+pub struct Buffer {
+    pub elements: u64,
+    /// Its slot, if it belongs to a variable that holds the only pointer to it. Otherwise it is used just once.
+    pub shared: Option<Slot>,
+}
 
 impl Emit<'_> {
     /// `[low:high:max]` of elements at `base`. Only a slice has a capacity other than its length.
@@ -22,6 +30,7 @@ impl Emit<'_> {
     ) -> [Value; 3] {
         let [low, high, max] = bounds;
         let mut limit = capacity.unwrap_or(length);
+        self.b.vouch_at_most(length, limit);
         let kinds = match (max.is_some(), capacity.is_some()) {
             (true, true) => [Bounds::Slice3Cap, Bounds::Slice3High, Bounds::Slice3Low],
             (true, false) => [Bounds::Slice3Len, Bounds::Slice3High, Bounds::Slice3Low],
@@ -51,8 +60,14 @@ impl Emit<'_> {
     }
 
     /// A slice with `count` more elements, which are not cleared. If `home` holds the slice, it is updated there.
-    /// An empty slice that is given `buffer` elements of room in the frame may take them, once.
-    pub fn extend(&mut self, ty: Type, slice: &[Value], count: Value, home: Option<&Place>, buffer: u64) -> Place {
+    pub fn extend(
+        &mut self,
+        ty: Type,
+        slice: &[Value],
+        count: Value,
+        home: Option<&Place>,
+        buffer: Option<Buffer>,
+    ) -> Place {
         let length = self.b.binary(Binary::Add, slice[1], count);
         let result = self.variables(ty);
         self.write(&result, ty, &Place::of(&[slice[0], length, slice[2]]));
@@ -68,20 +83,26 @@ impl Emit<'_> {
                 this.b.store_ptr(address, offset, grown[0]);
             }
         };
-        if buffer > 0 {
-            let (used, heap) = (self.b.declare_var(Ty::I8), self.b.new_block());
-            let was_used = self.b.use_var(used);
-            let tests = [
-                self.b.not(was_used),
-                self.b.compare_int(Cond::Eq, slice[1], 0),
-                self.b.compare_int(Cond::LeU, length, buffer as i64),
-            ];
-            tests.into_iter().for_each(|test| self.require(test, heap));
-            let (yes, room) = (
-                self.b.bool(true),
-                [self.zeroed_temporary(Type::array(ty.element(), buffer)), length, self.word(buffer)],
-            );
-            self.b.def_var(used, yes);
+        if let Some(Buffer { elements, shared }) = buffer {
+            let (array, heap) = (Type::array(ty.element(), elements), self.b.new_block());
+            for (cond, value, limit) in [(Cond::Eq, slice[1], 0), (Cond::LeU, length, elements as i64)] {
+                let test = self.b.compare_int(cond, value, limit);
+                self.require(test, heap);
+            }
+            let start = if let Some(slot) = shared {
+                self.b.slot_init(slot);
+                let start = self.b.slot_addr(slot);
+                self.b.zero(start, array.size());
+                start
+            } else {
+                let (used, yes) = (self.b.declare_var(Ty::I8), self.b.bool(true));
+                let was_used = self.b.use_var(used);
+                let is_free = self.b.not(was_used);
+                self.require(is_free, heap);
+                self.b.def_var(used, yes);
+                self.zeroed_temporary(array)
+            };
+            let room = [start, length, self.word(elements)];
             finish(self, &room);
             self.b.jump(end);
             self.b.switch_to(heap);
@@ -118,10 +139,10 @@ impl Emit<'_> {
         }
         let size = self.b.binary_int(Binary::Mul, count, element.size() as i64);
         match self.b.as_int(size) {
-            Some(0) => {}
-            Some(size @ (1 | 2 | 4 | 8)) => {
-                let value = self.b.load(Ty::int(size as u32), from, 0);
-                self.b.store(to, 0, value);
+            Some(size @ 0..=32) => {
+                let load = |(offset, ty)| (offset as i64, self.b.load(ty, from, offset as i64));
+                let pieces: Vec<_> = super::equal::chunks(size as u64).map(load).collect();
+                pieces.into_iter().for_each(|(offset, value)| self.b.store(to, offset, value));
             }
             _ => drop(self.call_runtime(runtime!("memmove"), &[to, from, size], &[])),
         }

@@ -6,16 +6,15 @@
 //! within a block at once, and across blocks in [`optimize`](crate::optimize).
 
 mod switch;
-mod variables;
 
 use crate::fold::Cursor;
 use crate::ir::*;
+use crate::variables::Variables;
 use cranelift_entity::EntityRef;
 use gallop_base::Name;
 use gallop_object::{PointerMask, Sym};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use variables::Variables;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Callee {
@@ -67,6 +66,7 @@ impl Builder {
                 self.func.append(block, loc, Inst::new(Op::Unreachable, Ty::I64, &[], 0));
             }
         }
+        self.func.prune();
         self.variables.into_values(&mut self.func);
         self.func
     }
@@ -85,6 +85,12 @@ impl Builder {
     /// Says that the block rarely runs, and so neither does what only it leads to.
     pub fn mark_cold(&mut self, block: Block) {
         self.func[block].cold = true;
+    }
+
+    /// [`Self::mark_cold`] for the current block.
+    pub fn mark_rest_cold(&mut self) {
+        let block = self.open_block();
+        self.mark_cold(block);
     }
 
     /// Whether the current block is open and some block so far jumps to it.
@@ -264,6 +270,18 @@ impl Builder {
         }
     }
 
+    /// Promises that `0 <= x <= y`, as with a slice's length and capacity.
+    pub fn vouch_at_most(&mut self, x: Value, y: Value) {
+        if x != y {
+            self.emit(Op::AtMost, Ty::I64, &[x, y], 0);
+        }
+    }
+
+    /// Whether a value is a constant or the address of a symbol, in which the collector has no interest.
+    pub fn is_fixed(&self, value: Value) -> bool {
+        matches!(self.func[value].op, Op::Const | Op::Addr(_))
+    }
+
     /// The result has the type of `x`, but is an `I64` if that is a `Ptr`: for a pointer use [`Self::ptr_add`].
     pub fn binary(&mut self, op: Binary, x: Value, y: Value) -> Value {
         self.cursor().binary(op, x, y)
@@ -290,6 +308,16 @@ impl Builder {
 
     pub fn unary(&mut self, op: Unary, x: Value) -> Value {
         self.cursor().unary(op, x)
+    }
+
+    /// The lesser of two floats, where -0 is below 0; a NaN if either is one.
+    pub fn float_min(&mut self, x: Value, y: Value) -> Value {
+        self.emit(Op::FloatMin, self.ty(x), &[x, y], 0)
+    }
+
+    /// `x * y + z` for `F64`, rounded once. Needs FMA.
+    pub fn mul_add(&mut self, x: Value, y: Value, z: Value) -> Value {
+        self.emit(Op::MulAdd, Ty::F64, &[x, y, z], 0)
     }
 
     /// Negates a boolean.

@@ -12,6 +12,9 @@ use cranelift_entity::EntityRef;
 const END: u32 = u32::MAX;
 /// How many relations one question may look at.
 const PATIENCE: u32 = 16;
+/// A counter that starts below 2^32 and goes up by at most this much would need decades to pass its limit.
+const COUNTER_STEP: i64 = 8;
+const COUNTER_LIMIT: i64 = 1 << 62;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Fact {
@@ -42,8 +45,42 @@ fn limits(ty: Ty) -> (i64, i64) {
 }
 
 impl Facts {
-    pub fn new(func: &Func) -> Facts {
-        Facts { facts: vec![None; func.insts.len() + 16], relations: Vec::new(), log: Vec::new() }
+    pub fn new(func: &Func, cfg: &Cfg) -> Facts {
+        let mut facts = Facts { facts: vec![None; func.insts.len() + 16], relations: Vec::new(), log: Vec::new() };
+        facts.find_counters(func, cfg);
+        facts
+    }
+
+    /// Finds the phis that only ever hold small numbers or other counters, plus small steps. It takes all to be such,
+    /// and strikes out those that are not.
+    fn find_counters(&mut self, func: &Func, cfg: &Cfg) {
+        let phis = cfg.order.iter().flat_map(|&block| &func[block].phis);
+        let mut phis: Vec<Value> = phis.copied().filter(|&phi| func[phi].ty == Ty::I64).collect();
+        let counts = Some(Fact { low: 0, high: COUNTER_LIMIT, nonzero: false, relations: END });
+        phis.iter().for_each(|phi| self.facts[phi.index()] = counts);
+        for _ in 0..4 {
+            let before = phis.len();
+            phis.retain(|&phi| {
+                let is_counter = func.args(phi).iter().all(|&arg| self.is_counted(func, arg));
+                self.facts[phi.index()] = counts.filter(|_| is_counter);
+                is_counter
+            });
+            if phis.len() == before {
+                return;
+            }
+        }
+        phis.iter().for_each(|phi| self.facts[phi.index()] = None);
+    }
+
+    fn is_counted(&self, func: &Func, mut value: Value) -> bool {
+        for _ in 0..4 {
+            match (func[value].op, func.with_constant(value, Add)) {
+                (_, Some((earlier, 0..=COUNTER_STEP))) => value = earlier,
+                (Op::Const, _) => return (0..1 << 32).contains(&func[value].imm),
+                (op, _) => return op == Op::Convert(Convert::ZeroExtend) || self.facts[value.index()].is_some(),
+            }
+        }
+        false
     }
 
     pub fn mark(&self) -> usize {
@@ -240,6 +277,10 @@ impl Facts {
         match inst.op {
             Op::NilCheck => self.learn(func, inst.args[0], |fact| fact.nonzero = true),
             Op::BoundsCheck { kind, .. } => self.assume_compare(func, kind.cond(), inst.args[0], inst.args[1]),
+            Op::AtMost => {
+                self.narrow(func, inst.args[0], 0, i64::MAX);
+                self.assume_compare(func, Cond::Le, inst.args[0], inst.args[1]);
+            }
             Op::Binary(_) | Op::Unary(_) | Op::Convert(_) | Op::Select => self.define_as(func, value, inst),
             _ => {}
         }
@@ -262,7 +303,12 @@ impl Facts {
             Op::Convert(_) => Some((left.low, left.high)),
             Op::Select => {
                 let (first, second) = (self.get(func, y), self.get(func, z));
-                Some((first.low.min(second.low), first.high.max(second.high)))
+                let is_least = matches!(func[x].op, Op::Compare(Cond::Lt | Cond::Le)) && func[x].args[..2] == [y, z];
+                if is_least {
+                    [y, z].into_iter().for_each(|choice| self.relate(func, value, choice, false, false));
+                }
+                let high = if is_least { first.high.min(second.high) } else { first.high.max(second.high) };
+                Some((first.low.min(second.low), high))
             }
             _ => None,
         };
@@ -344,7 +390,9 @@ impl Facts {
         let (low, high, nonzero) = inputs.fold((i64::MAX, i64::MIN, true), |(low, high, nonzero), fact| {
             (low.min(fact.low), high.max(fact.high), nonzero && fact.nonzero)
         });
-        self.learn(func, phi, |fact| (fact.low, fact.high, fact.nonzero) = (low, high, nonzero));
+        self.learn(func, phi, |fact| {
+            (fact.low, fact.high, fact.nonzero) = (fact.low.max(low), fact.high.min(high), nonzero);
+        });
     }
 
     /// A counter that only moves one way stays on that side of its start, if the loop's test keeps it from wrapping.

@@ -7,6 +7,7 @@ mod divide;
 mod facts;
 mod intervals;
 mod memory;
+mod promote;
 mod selects;
 mod shape;
 mod simplify;
@@ -27,6 +28,10 @@ pub fn optimize(func: &mut Func) {
     run("barriers", func, barriers::drop_for_stack);
     run("dead code", func, dead::remove_code);
     if optimized {
+        if run("promote", func, promote::replace_slots) {
+            func.resolve_all();
+            run("dead code", func, dead::remove_code);
+        }
         let changed = run("combine", func, combine::widen_accesses)
             | run("dead stores", func, dead::remove_stores)
             | run("intervals", func, intervals::merge_tests)

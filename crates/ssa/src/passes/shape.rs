@@ -2,23 +2,30 @@
 //! threads jumps.
 //!
 //! To thread is to send a predecessor straight to where a block that does nothing else would send it. An inlined
-//! `if f() {` leaves such a block: a branch on a phi of constants. It is done only when the block's values are not used
-//! further on, so no new phis are ever needed.
+//! `if f() {` leaves such a block: a branch on a phi of constants. If its phis are used further on, as after
+//! `if x, ok := f(); ok {`, they become variables for a moment, which get new phis where they need them.
 
 use crate::fold::Cursor;
 use crate::ir::*;
+use crate::variables::Variables;
 use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// The edges of a wider jump table stay as they are, since finding one takes a search.
 const MOST_SUCCS: usize = 256;
 
+/// Each of these gets a phi wherever the threaded paths meet again.
+const MOST_SHARED_PHIS: usize = 6;
+
 pub fn tidy(func: &mut Func) {
     let mut order = func.prune();
     remove_trivial_phis(func, &order);
     join_blocks(func, &order);
-    if order.len() > 2 && thread_jumps(func, &order) {
+    let mut repairs = Repairs::default();
+    if order.len() > 2 && thread_jumps(func, &order, &mut repairs) {
         order = func.prune();
+        repairs.apply(func, &order);
         remove_trivial_phis(func, &order);
         join_blocks(func, &order);
     }
@@ -41,7 +48,7 @@ pub fn remove_trivial_phis_in(func: &mut Func, block: Block) -> bool {
     func[block].phis.len() != before
 }
 
-fn remove_trivial_phis(func: &mut Func, order: &[Block]) {
+pub fn remove_trivial_phis(func: &mut Func, order: &[Block]) {
     while order.iter().fold(false, |changed, &block| remove_trivial_phis_in(func, block) | changed) {}
 }
 
@@ -77,7 +84,53 @@ pub fn strip_negation(func: &mut Func, block: Block) {
     }
 }
 
-fn thread_jumps(func: &mut Func, order: &[Block]) -> bool {
+/// The phis that no longer dominate their uses.
+#[derive(Default)]
+struct Repairs {
+    /// A phi, a block that now goes around it, and what stands for it at the end of that block.
+    bypasses: Vec<(Value, Block, Value)>,
+}
+
+impl Repairs {
+    /// A block that goes around a phi was not dominated by it, so it can only use it on its way out.
+    fn apply(self, func: &mut Func, order: &[Block]) {
+        if self.bypasses.is_empty() {
+            return;
+        }
+        let (mut variables, mut vars) = (Variables::default(), FxHashMap::default());
+        let read = |variables: &mut Variables, vars: &FxHashMap<Value, Var>, func: &mut Func, block, value: Value| {
+            let is_foreign = func[value].op == Op::Phi && func[value].block != block;
+            let &var = is_foreign.then(|| vars.get(&value))??;
+            variables.leave_block();
+            Some(variables.read(func, block, var))
+        };
+        for (phi, block, value) in self.bypasses {
+            let value = read(&mut variables, &vars, func, block, value).unwrap_or(value);
+            let var = *vars.entry(phi).or_insert_with(|| {
+                let var = variables.declare(func[phi].ty);
+                variables.write(func[phi].block, var, phi);
+                var
+            });
+            variables.leave_block();
+            variables.write(block, var, value);
+        }
+        for &block in order {
+            let phis = func[block].phis.len();
+            for place in 0..phis + func[block].insts.len() {
+                let user = if place < phis { func[block].phis[place] } else { func[block].insts[place - phis] };
+                for i in 0..func.args(user).len() {
+                    let (at, arg) = (if place < phis { func[block].preds[i] } else { block }, func.args(user)[i]);
+                    if let Some(value) = read(&mut variables, &vars, func, at, arg) {
+                        func.args_mut(user)[i] = value;
+                    }
+                }
+            }
+        }
+        variables.into_values(func);
+    }
+}
+
+fn thread_jumps(func: &mut Func, order: &[Block], repairs: &mut Repairs) -> bool {
     func.resolve_all();
     let mut used_elsewhere = vec![false; func.insts.len()];
     for &block in order {
@@ -98,14 +151,18 @@ fn thread_jumps(func: &mut Func, order: &[Block]) -> bool {
         // Threading through a loop's header would give the loop a second entry.
         let forward = || data.preds.iter().all(|pred| numbers[pred.index()] < numbers[block.index()]);
         let small = data.insts.len() <= most_insts && data.succs.len() <= most_insts;
-        if small && !data.cold && forward() && data.phis.iter().chain(&data.insts).all(is_local) {
-            changed |= thread_through(func, block);
+        if small && !data.cold && forward() && data.insts.iter().all(is_local) {
+            let shared: SmallVec<[Value; 4]> = data.phis.iter().copied().filter(|phi| !is_local(phi)).collect();
+            if shared.is_empty() || data.succs.len() == 2 && shared.len() <= MOST_SHARED_PHIS {
+                changed |= thread_through(func, block, &shared, repairs);
+            }
         }
     }
     changed
 }
 
-fn thread_through(func: &mut Func, block: Block) -> bool {
+/// `shared` are the phis that are used further on.
+fn thread_through(func: &mut Func, block: Block, shared: &[Value], repairs: &mut Repairs) -> bool {
     let Some(&last) = func[block].insts.last() else { return false };
     let first = func[block].insts[0];
     let negates = func.with_constant(first, Binary::Xor).is_some_and(|(_, mask)| mask == 1);
@@ -124,6 +181,8 @@ fn thread_through(func: &mut Func, block: Block) -> bool {
         if pred == Block::ROOT {
             continue;
         }
+        let (preds, noted) = (func[block].preds.len(), repairs.bypasses.len());
+        repairs.bypasses.extend(shared.iter().map(|&phi| (phi, pred, func.args(phi)[index])));
         match condition {
             None => redirect(func, block, index, func[block].succs[0], None),
             Some(condition) => match outcome(func, block, index, condition) {
@@ -131,9 +190,14 @@ fn thread_through(func: &mut Func, block: Block) -> bool {
                     let known = (condition, func.constant(Ty::I8, holds.into()));
                     redirect(func, block, index, func[block].succs[usize::from(!holds)], Some(known));
                 }
-                None if first == last && func[pred].succs.len() == 1 => copy_branch(func, block, index),
+                None if first == last && func[pred].succs.len() == 1 && shared.is_empty() => {
+                    copy_branch(func, block, index)
+                }
                 None => {}
             },
+        }
+        if func[block].preds.len() == preds {
+            repairs.bypasses.truncate(noted);
         }
     }
     func[block].preds.len() != before

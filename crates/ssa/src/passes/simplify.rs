@@ -3,7 +3,7 @@
 //!
 //! Nothing is ever moved, so a program panics on the same line and after the same effects. Arithmetic on pointers is
 //! not merged across a call: the stack may have moved, and a pointer that was only passing through must not be seen by
-//! the collector.
+//! the collector. Between two calls neither can happen, so there a cast is looked through.
 
 use super::facts::Facts;
 use super::memory::Memory;
@@ -27,7 +27,7 @@ pub fn simplify(func: &mut Func) -> bool {
     func.resolve_all();
     let cfg = &Cfg::new(func);
     let numbers = FxHashMap::with_capacity_and_hasher(func.insts.len() / 4, Default::default());
-    let (facts, memory) = (Facts::new(func), Memory::new(func, cfg));
+    let (facts, memory) = (Facts::new(func, cfg), Memory::new(func, cfg));
     let mut pass = Pass { func, cfg, facts, memory, numbers, removed_edge: false };
     let mut scopes: Vec<(Block, usize)> = Vec::new();
     let mut spare = Vec::new();
@@ -116,9 +116,54 @@ impl Pass<'_> {
         }
     }
 
+    /// What `value` is a cast of, if there has been no call since.
+    fn cast_from(&self, value: Value) -> Option<Value> {
+        let Inst { op: Op::Cast, args: [source, ..], imm, .. } = self.func[value] else { return None };
+        (imm == self.memory.calls_so_far().into()).then_some(source)
+    }
+
+    /// Casting there and back, with an addition between, is pointer arithmetic.
+    fn undo_cast(&mut self, cast: &mut Inst) -> Option<Value> {
+        cast.imm = self.memory.calls_so_far().into();
+        let original = |value| self.cast_from(value).filter(|&source| self.func[source].ty == cast.ty);
+        let (Inst { op: Op::Binary(Binary::Add), args: [x, y, _], .. }, Ty::Ptr) = (self.func[cast.args[0]], cast.ty)
+        else {
+            return original(cast.args[0]);
+        };
+        let (base, offset) = original(x).zip(Some(y)).or(original(y).zip(Some(x)))?;
+        let sum = Inst::new(Op::Binary(Binary::Add), Ty::Ptr, &[base, offset], 0);
+        Some(Cursor { func: self.func, block: cast.block, loc: cast.loc }.emit(sum))
+    }
+
+    /// Takes a cast out of an address. Says whether `inst` is a nil check that is not needed.
+    fn use_number_as_address(&mut self, inst: &mut Inst) -> bool {
+        let Some(number) = self.cast_from(inst.args[0]).filter(|&number| self.func[number].ty == Ty::I64) else {
+            return false;
+        };
+        inst.args[0] = number;
+        if let Some((base, offset @ 0..0x10_0000)) = self.func.with_constant(number, Binary::Add) {
+            (inst.args[0], inst.imm) = (base, inst.imm + offset);
+            return inst.op == Op::NilCheck;
+        }
+        false
+    }
+
     /// As [`Cursor::fold`].
     fn improve(&mut self, value: Value, inst: &mut Inst) -> Option<Value> {
         self.facts.strengthen(self.func, inst);
+        match inst.op {
+            Op::Cast => {
+                if let Some(original) = self.undo_cast(inst) {
+                    return Some(original);
+                }
+            }
+            Op::Load | Op::Store | Op::NilCheck => {
+                if self.use_number_as_address(inst) {
+                    return Some(Value::NONE);
+                }
+            }
+            _ => {}
+        }
         let mut cursor = Cursor { func: self.func, block: inst.block, loc: inst.loc };
         if let Some(known) = cursor.fold(inst).or_else(|| self.facts.settle(cursor.func, inst)) {
             return Some(known);

@@ -22,6 +22,20 @@ pub const LIBRARY: &[(&str, &str)] = &[
     ("runtime", "ChanProdCons100 ChanSync SelectUncontended Malloc16 MallocTypeInfo16 MallocLargeStruct"),
 ];
 
+/// Chosen after tuning, to see whether it carries over.
+pub const HELD_OUT: &[(&str, &str)] = &[
+    ("compress/bzip2", "DecodeNewton"),
+    ("crypto/mlkem", "KeyGen"),
+    ("encoding/base64", "DecodeString/8192"),
+    ("encoding/gob", "EndToEndByteBuffer"),
+    ("encoding/xml", "Unmarshal"),
+    ("fmt", "ManyArgs"),
+    ("go/printer", "PrintFile"),
+    ("image/jpeg", "DecodeBaseline"),
+    ("index/suffixarray", "New/text=opticks/size=100K/bits=32"),
+    ("time", "Parse"),
+];
+
 /// Our own, in `benchmarks/`.
 pub const GENERICS: &[(&str, &str)] = &[("./generics", "Heap Sum HashSet Tree Iterators SortedKeys")];
 

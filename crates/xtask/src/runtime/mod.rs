@@ -5,7 +5,7 @@
 //! wall time, and it must print what gc's build does. In each round the two builds of every case take turns, so a spell
 //! of load reaches both, and few rounds of any one case. Load only ever adds time, so the least of the rounds counts.
 //!
-//! The generic code is our own, so it stays out of the overall mean.
+//! The benchmarks that were held out from tuning, and our own generic code, each have a table and a mean to themselves.
 
 mod cases;
 
@@ -32,27 +32,35 @@ enum Work {
     Program(&'static str),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Group {
+    Main,
+    HeldOut,
+    Generics,
+}
+
 struct Case {
     name: String,
     package: &'static str,
     work: Work,
-    in_mean: bool,
+    group: Group,
     /// The least nanoseconds so far, in the order of [`COMPILERS`].
     best: [f64; 2],
 }
 
 fn all_cases() -> impl Iterator<Item = Case> {
-    let case = |name, package, work, in_mean| Case { name, package, work, in_mean, best: [f64::INFINITY; 2] };
-    let benchmarks = move |table: &'static [(&'static str, &'static str)], in_mean| {
+    let case = |name, package, work, group| Case { name, package, work, group, best: [f64::INFINITY; 2] };
+    let benchmarks = move |table: &'static [(&'static str, &'static str)], group| {
         table.iter().flat_map(move |&(package, names)| {
             let prefix = package.trim_start_matches("./");
-            names.split(' ').map(move |name| case(format!("{prefix}.{name}"), package, Work::Benchmark(name), in_mean))
+            names.split(' ').map(move |name| case(format!("{prefix}.{name}"), package, Work::Benchmark(name), group))
         })
     };
     let programs = cases::PROGRAMS
         .iter()
-        .map(move |&(name, package, args)| case(format!("run {name}"), package, Work::Program(args), true));
-    benchmarks(cases::LIBRARY, true).chain(programs).chain(benchmarks(cases::GENERICS, false))
+        .map(move |&(name, package, args)| case(format!("run {name}"), package, Work::Program(args), Group::Main));
+    let others = benchmarks(cases::HELD_OUT, Group::HeldOut).chain(benchmarks(cases::GENERICS, Group::Generics));
+    benchmarks(cases::LIBRARY, Group::Main).chain(programs).chain(others)
 }
 
 pub fn main(mut args: Arguments) -> Result<bool> {
@@ -76,8 +84,8 @@ pub fn main(mut args: Arguments) -> Result<bool> {
         }
     }
     println!("The least of {runs} runs, with {}. Each ratio is gallop / go.\n", runner.tools.go_version);
-    for in_mean in [true, false] {
-        print!("{}", table(&cases.iter().filter(|case| case.in_mean == in_mean).collect::<Vec<_>>()));
+    for group in [Group::Main, Group::HeldOut, Group::Generics] {
+        print!("{}", table(&cases.iter().filter(|case| case.group == group).collect::<Vec<_>>()));
     }
     Ok(true)
 }
@@ -196,7 +204,7 @@ mod tests {
 
     #[test]
     fn a_table_ends_in_the_geometric_mean() {
-        let case = |best| Case { name: "x".into(), package: "", work: Work::Program(""), in_mean: true, best };
+        let case = |best| Case { name: "x".into(), package: "", work: Work::Program(""), group: Group::Main, best };
         let table = table(&[&case([2e3, 500.0]), &case([3e6, 3e6])]);
         assert!(table.contains("| x | 2.00 µs | 500.00 ns | 4.00 |\n"), "{table}");
         assert!(table.ends_with("| **Geometric mean of 2** | | | **2.000** |\n\n"), "{table}");

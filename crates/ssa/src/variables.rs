@@ -27,7 +27,7 @@ struct State {
 }
 
 #[derive(Default)]
-pub(super) struct Variables {
+pub struct Variables {
     states: PrimaryMap<Var, State>,
     mentions: Vec<(u32, Mention)>,
     visit: u32,
@@ -69,9 +69,9 @@ impl Variables {
         self.mentions.push((var.as_u32(), mention));
     }
 
-    /// Removes unreachable blocks, and makes each placeholder in the others an alias.
+    /// Makes each placeholder an alias. Unreachable blocks must be gone.
     pub fn into_values(mut self, func: &mut Func) {
-        func.prune();
+        func.has_aliases = true;
         self.mentions.retain(|(var, mention)| {
             self.states[Var::from_u32(*var)].has_placeholder && !func[mention.block].insts.is_empty()
         });
