@@ -126,7 +126,9 @@ pub fn outline(loaded: &gallop_load::Package, package: &'static Package, units: 
     let mut hasher = settings("outline", loaded);
     for file in &loaded.files {
         let (source, mut done) = (file.source, 0);
-        hasher.add(source.path.as_bytes());
+        // A linkname may stand inside a body.
+        let linknames = Vec::from_iter(file.linknames.iter().map(|linkname| (linkname.local, linkname.target)));
+        hasher.add(source.path.as_bytes()).add(format!("{linknames:?}"));
         for decl in file.decls() {
             let Decl::Func(func) = decl else { continue };
             let Some(body) = func.body else { continue };

@@ -10,7 +10,7 @@ use crate::report::{self, Failure};
 use crate::settings::Settings;
 use crate::stopwatch::Stopwatch;
 use gallop_base::leak;
-use gallop_build::{Cache, Key, Link, PackageErrors, Receipt, Session, Sources};
+use gallop_build::{Cache, Event, Key, Link, PackageErrors, Receipt, Session, Sources};
 use gallop_load::{EmbedConfig, Program};
 use rayon::ThreadPool;
 use std::io::Read;
@@ -51,6 +51,7 @@ impl Loaded {
     ) -> Result<Loaded, Failure> {
         options.config.embedcfg =
             flags.text("embedcfg").map(|file| EmbedConfig::read(&settings.dir, file)).transpose()?;
+        crate::pages::start_small();
         options.config.cache = settings.cache()?;
         let (start, options) = (Instant::now(), leak(options));
         let stopwatch = flags.on("time").then(Stopwatch::start);
@@ -99,7 +100,12 @@ impl Loaded {
             cache: self.cache.clone(),
             rebuild: self.rebuild,
             check_goroot: std::env::var_os("GALLOP_CHECK_ALL").is_some(),
-            observer: Some(Box::new(|event| log.observe(event))),
+            observer: Some(Box::new(|event| {
+                if let Event::Compiling(_) = event {
+                    crate::pages::count_package();
+                }
+                log.observe(event);
+            })),
         };
         let session = self.pool.install(|| Session::new(sources, build));
         Builder { loaded: self.clone(), unreported: session.errors(), session }

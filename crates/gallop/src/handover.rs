@@ -88,6 +88,7 @@ pub fn exec(settings: &Settings, args: &[OsString], dir: Option<&Path>, reason: 
     if announce {
         report::note(&format!("gallop: handing over to go: {reason}\n"));
     }
+    crate::pages::restore();
     let error = Command::new(go).args(args).current_dir(dir.unwrap_or(".".as_ref())).exec();
     format!("cannot run {}: {error}", go.display()).into()
 }

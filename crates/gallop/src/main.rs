@@ -11,6 +11,7 @@ mod handover;
 mod list;
 mod log;
 mod options;
+mod pages;
 mod progress;
 mod report;
 mod run;

@@ -142,6 +142,7 @@ impl Settings {
 
     /// Runs a program that was built, through the words of `-exec`. As under `go`, the `go` on its `PATH` is `GOROOT`'s.
     pub fn command(&self, exec: &[String], executable: &Path) -> Command {
+        crate::pages::restore();
         let mut words = exec.iter().map(Path::new).chain([executable]);
         let mut command = Command::new(words.next().unwrap_or(executable));
         let mut path = self.installation.root.clone().unwrap_or_default().join("bin").into_os_string();

@@ -203,3 +203,15 @@ fn an_instance_that_does_not_fit_the_address_space_is_refused() {
 fn running_an_empty_file_reports_its_syntax() {
     assert!(Project::new(&[("main.go", "")]).fails(&["run", "main.go"], 1).contains("main.go:1:1: syntax error"));
 }
+
+#[test]
+fn a_program_inherits_the_users_setting_of_huge_pages() {
+    let main = "package main\nimport \"os\"\nfunc main() { text, _ := os.ReadFile(\"/proc/self/status\"); os.Stdout.Write(text) }\n";
+    let project = Project::new(&[("main.go", main)]);
+    let setting = |status: &str| status.lines().find(|line| line.starts_with("THP_enabled")).map(String::from);
+    let own = setting(&std::fs::read_to_string("/proc/self/status").unwrap());
+    // The second build compiles nothing.
+    for _ in 0..2 {
+        assert_eq!(setting(&text(&project.command(&["run", "main.go"]).output().unwrap().stdout)), own);
+    }
+}

@@ -1,5 +1,6 @@
 //! What loading gives: packages, their tests, and what is wrong with each.
 
+use crate::resolve::check_literal;
 use crate::{Error, Module, join};
 use gallop_base::{Diagnostic, Name, Pos, name};
 use gallop_embed::Embeds;
@@ -7,6 +8,8 @@ use gallop_go_syntax::ast::File;
 use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
+
+const BAD_PATH: &str = "invalid import path";
 
 pub struct Program {
     /// Each comes after those that it imports. `runtime` is always there, before any variant of it.
@@ -243,15 +246,22 @@ impl Program {
         if errors.is_empty() {
             return Ok(());
         }
-        // A syntax error may be the cause of a wrong import.
-        let causes = self
-            .packages
-            .iter()
-            .filter(|package| package.syntax_errors.iter().any(gallop_go_syntax::stops_checking))
-            .flat_map(|package| package.syntax_errors.clone());
-        Err(Error::Diagnostics(
-            causes.chain(errors.iter().map(|error| crate::error(error.render(&self.dir)))).collect(),
-        ))
+        let mut causes = Vec::new();
+        for package in self.packages.iter().filter(|package| package.incomplete || !package.syntax_errors.is_empty()) {
+            // A path that the language forbids is an error at each place, and a syntax error may be its cause.
+            let imports = package.files.iter().flat_map(|file| file.imports);
+            causes.extend(
+                imports.filter_map(|it| Some(Diagnostic::new(it.path_pos, check_literal(it.path.as_str()).err()?))),
+            );
+            let all = package.syntax_errors.iter().any(gallop_go_syntax::stops_checking);
+            causes.extend(
+                package.syntax_errors.iter().filter(|error| all || error.message.starts_with(BAD_PATH)).cloned(),
+            );
+        }
+        Diagnostic::sort(&mut causes);
+        let is_new = |error: &&&PackageError| causes.iter().all(|cause| cause.message != error.message);
+        let others = Vec::from_iter(errors.iter().filter(is_new).map(|error| crate::error(error.render(&self.dir))));
+        Err(Error::Diagnostics([causes, others].concat()))
     }
 
     /// The error for which `go test` says that the setup failed, with the index of its package.

@@ -87,7 +87,7 @@ pub struct Resolver<'a> {
 }
 
 /// What the language allows in an import.
-fn check_literal(path: &str) -> Result<(), String> {
+pub fn check_literal(path: &str) -> Result<(), String> {
     let forbidden = |c: char| c.is_control() || c.is_whitespace() || "!\"#$%&'()*,:;<=>?[\\]^`{|}\u{fffd}".contains(c);
     if path.is_empty() {
         Err("invalid import path (empty string)".into())
