@@ -43,11 +43,14 @@ impl<'a> Compilation<'a> {
         compilation
     }
 
-    /// Defines all that the roots reach.
-    pub fn finish(self, roots: impl Iterator<Item = Sym>) -> Result<Reach, Vec<Diagnostic>> {
+    /// Defines all that the roots reach. Several threads may do this at once.
+    pub fn reach(&self, roots: impl IntoIterator<Item = Sym>) {
         let mut missing = Vec::new();
-        roots.for_each(|root| self.state.lock().reach.need(root, &mut missing));
+        roots.into_iter().for_each(|root| self.state.lock().reach.need(root, &mut missing));
         rayon::scope(|scope| self.spawn(scope, missing));
+    }
+
+    pub fn finish(self) -> Result<Reach, Vec<Diagnostic>> {
         let State { reach, mut errors, .. } = self.state.into_inner();
         Diagnostic::sort(&mut errors);
         if errors.is_empty() { Ok(reach) } else { Err(errors) }
@@ -74,10 +77,11 @@ impl<'a> Compilation<'a> {
         self.stored.get(self.cx.shared_name(sym).map_or(sym, |shared| shared.0))
     }
 
-    /// Defines a symbol that is not needed yet, and returns its definition.
+    /// Defines a symbol, whether or not it is needed, and returns its definition.
     pub fn define(&self, sym: Sym) -> &'static [Symbol] {
         let definition = self.recall(sym).map_or_else(|| (None, self.compile(sym)), |it| (Some(sym), it.symbols()));
-        self.add(&[definition]);
+        let missing = self.add(&[definition]);
+        rayon::scope(|scope| self.spawn(scope, missing));
         definition.1
     }
 

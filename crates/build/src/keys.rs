@@ -115,7 +115,7 @@ pub fn package(source: Key, imports: impl Iterator<Item = (gallop_base::Name, Ke
 }
 
 /// The part of an outline that comes from the package's own source, which must have no errors.
-pub fn outline(loaded: &gallop_load::Package, package: &'static Package, units: &gallop_go_ir::Program) -> Key {
+pub fn outline(loaded: &gallop_load::Package, package: &'static Package, units: &'static gallop_go_ir::Program) -> Key {
     let outline = |func: &'static Func| match func.init_ordinal {
         Some(_) => Outline::Digest(Vec::new()),
         None if func.source_len() <= gallop_go_lower::MAX_EVALUATED_BODY => Outline::Body,

@@ -137,9 +137,8 @@ impl<'a> Session<'a> {
         let mut given = startup::link_time_strings(&cx, self, root, link)?;
         given.extend(members.iter().flat_map(|&index| embed::symbols(&cx, &self.outcomes[index].embedded)));
         let compilation = compile::Compilation::new(self, &cx, &stored, given);
-        let init_tasks = startup::init_tasks(&compilation, &cx, &packages, self.package(root));
-        let roots = [startup::entry()].into_iter().chain(gallop_link::roots()).chain(init_tasks.iter().copied());
-        let reach = compilation.finish(roots)?;
+        let init_tasks = startup::compile(&compilation, &cx, &packages, self.package(root));
+        let reach = compilation.finish()?;
 
         let write = || startup::link(self, &cx, &members, link, &reach, &init_tasks, output);
         let result = rayon::join(|| time(Phase::Link, write), || self.store.write(self.program.roots.len() == 1)).0;
@@ -158,7 +157,9 @@ impl<'a> Session<'a> {
         } else {
             cx.declared_symbols(self.package(root))
         };
-        compile::Compilation::new(self, &cx, &stored, Vec::new()).finish(roots.into_iter())?;
+        let compilation = compile::Compilation::new(self, &cx, &stored, Vec::new());
+        compilation.reach(roots);
+        compilation.finish()?;
         self.store.write(false);
         Ok(())
     }

@@ -68,32 +68,52 @@ pub fn package_at(packages: &[&'static Package], path: &str) -> &'static Package
         .expect("the runtime and its imports are in every program")
 }
 
-/// Defines the init tasks, and returns those of `main` and all that it imports, in the order that they run.
-pub fn init_tasks(
+/// Defines all that the program reaches. Returns the init tasks of `main` and all that it imports, in the order that they
+/// run.
+pub fn compile(
     compilation: &Compilation,
     cx: &Context,
     packages: &[&'static Package],
     main: &'static Package,
 ) -> Vec<Sym> {
-    let make = |&package: &&'static Package| {
-        let sym = cx.init_task(package);
-        (package, InitTask { sym, is_empty: matches!(compilation.define(sym), [task] if task.size == 8) })
+    let define = |named: Vec<(&'static Package, Sym)>| {
+        let task = |(package, sym)| {
+            (package, InitTask { sym, is_empty: matches!(compilation.define(sym), [task] if task.size == 8) })
+        };
+        named.into_par_iter().with_max_len(1).map(task).collect::<FxHashMap<_, _>>()
     };
-    let tasks: FxHashMap<&Package, InitTask> = packages.par_iter().map(make).collect();
-    let [runtime, all] = [package_at(packages, "runtime"), main].map(|root| order(packages, &tasks, root));
-    compilation.add(&[(None, leak([table_variable(Sym::plain("runtime.runtime_inittasks"), &runtime)]))]);
-    all
+    // The runtime lists its own tasks in a variable, which the entry reaches. The others are made beside the rest.
+    let runtime = package_at(packages, "runtime");
+    let of_runtime = imported_by(packages, runtime);
+    let named = packages.iter().map(|&package| (package, cx.init_task(package)));
+    let (early, late) = named.partition(|task| of_runtime.contains(task.0));
+    let mut tasks = define(early);
+    let list = table_variable(Sym::plain("runtime.runtime_inittasks"), &order(packages, &tasks, runtime));
+    compilation.add(&[(None, leak([list]))]);
+    let initialize = || {
+        tasks.extend(define(late));
+        let all = order(packages, &tasks, main);
+        compilation.reach(all.iter().copied());
+        all
+    };
+    rayon::join(initialize, || compilation.reach([entry()].into_iter().chain(gallop_link::roots()))).0
 }
 
-/// Repeatedly takes the first by name of the packages whose imports are done. As with gc, a package that has nothing to
-/// run, and imports none that has, holds up nobody.
-fn order(packages: &[&'static Package], tasks: &FxHashMap<&Package, InitTask>, root: &'static Package) -> Vec<Sym> {
+/// `root`, and all that it imports directly or not.
+fn imported_by(packages: &[&'static Package], root: &'static Package) -> FxHashSet<&'static Package> {
     let mut imported = FxHashSet::from_iter([root]);
     for package in packages.iter().rev() {
         if imported.contains(package) {
             imported.extend(package.imports());
         }
     }
+    imported
+}
+
+/// Repeatedly takes the first by name of the packages whose imports are done. As with gc, a package that has nothing to
+/// run, and imports none that has, holds up nobody.
+fn order(packages: &[&'static Package], tasks: &FxHashMap<&Package, InitTask>, root: &'static Package) -> Vec<Sym> {
+    let imported = imported_by(packages, root);
     let mut waiting: FxHashMap<&Package, usize> = FxHashMap::default();
     let mut importers: FxHashMap<&Package, Vec<&Package>> = FxHashMap::default();
     for &package in packages.iter().filter(|package| imported.contains(*package)) {

@@ -20,6 +20,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// Generic functions that each call the next in two ways would need exponentially many.
 const MAX_INSTANCES: usize = 100_000;
 
+/// A search that has met this many functions is worth sharing.
+const LONG_SEARCH: usize = 24;
+
 /// Where a function's code comes from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Source {
@@ -199,7 +202,7 @@ impl Program {
     }
 
     /// Hands over the finished function of a unit that has a body.
-    pub fn take(&self, unit: &'static Unit) -> Box<Function> {
+    pub fn take(&'static self, unit: &'static Unit) -> Box<Function> {
         if !self.has_summary(unit) {
             self.search(unit);
         }
@@ -218,7 +221,7 @@ impl Program {
         function
     }
 
-    pub fn outline(&self, func: &'static Func) -> Outline {
+    pub fn outline(&'static self, func: &'static Func) -> Outline {
         if !func.type_params().is_empty() {
             return Outline::Body;
         }
@@ -237,7 +240,7 @@ impl Program {
         Outline::Digest(digest)
     }
 
-    fn search(&self, unit: &'static Unit) {
+    fn search(&'static self, unit: &'static Unit) {
         Search { program: self, order: FxHashMap::default(), stack: Vec::new() }.visit(unit);
     }
 
@@ -311,14 +314,14 @@ impl Program {
 }
 
 /// Tarjan's search for cycles, over the units that have no summary yet.
-struct Search<'a> {
-    program: &'a Program,
+struct Search {
+    program: &'static Program,
     /// The place on `stack` of each unit that is there.
     order: FxHashMap<usize, usize>,
     stack: Vec<&'static Unit>,
 }
 
-impl Search<'_> {
+impl Search {
     /// Returns the lowest place on the stack that `unit` reaches.
     fn visit(&mut self, unit: &'static Unit) -> usize {
         static THREADS: AtomicUsize = AtomicUsize::new(0);
@@ -327,6 +330,11 @@ impl Search<'_> {
         let place = self.stack.len();
         self.order.insert(unit.key(), place);
         self.stack.push(unit);
+        if self.order.len() == LONG_SEARCH && rayon::current_thread_index().is_some() {
+            // A thread that has nothing else to do makes the same search, in its own order.
+            let (program, root) = (self.program, self.stack[0]);
+            rayon::spawn(move || _ = (!program.has_summary(root)).then(|| program.search(root)));
+        }
         let callees = self.program.callees(unit);
         // Threads start at different callees, so that they do not queue behind each other.
         let (early, late) = callees.split_at(THREAD.with(|thread| thread * 5 % 8) * callees.len() / 8);
