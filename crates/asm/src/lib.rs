@@ -16,6 +16,7 @@ mod register;
 use gallop_base::Diagnostic;
 use gallop_base::timing::{Phase, time};
 use gallop_object::Symbol;
+pub use mnemonic::prepare;
 use std::path::PathBuf;
 
 pub struct Config<'a> {

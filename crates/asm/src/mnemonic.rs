@@ -6,6 +6,7 @@ use gallop_base::{Memo, Name, leak};
 use iced_x86::{Code, Mnemonic, OpCodeInfo, OpCodeOperandKind as Kind};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub enum Meaning {
     /// The forms that it may be, of which the operands pick one.
@@ -92,6 +93,15 @@ static INTEL: LazyLock<FxHashMap<String, Vec<&'static OpCodeInfo>>> = LazyLock::
     let named = Mnemonic::values().zip(forms).filter(|(_, forms)| !forms.is_empty());
     named.map(|(mnemonic, forms)| (format!("{mnemonic:?}").to_ascii_uppercase(), forms)).collect()
 });
+
+/// Makes the table of instructions, unless another thread has been asked to. That takes several milliseconds, for which
+/// all threads that assemble would wait.
+pub fn prepare() {
+    static ASKED: AtomicBool = AtomicBool::new(false);
+    if !ASKED.swap(true, Ordering::Relaxed) {
+        LazyLock::force(&INTEL);
+    }
+}
 
 /// Leaves out the forms of other modes, and of processors such as Xeon Phi, which a decoder must be told about.
 fn is_current(form: &OpCodeInfo) -> bool {

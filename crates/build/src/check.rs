@@ -114,6 +114,9 @@ impl<'a> Schedule<'a> {
         let passed = store.note(index, PASSED).is_some();
         let trusted = passed || loaded.in_goroot && !options.check_goroot;
         if !passed {
+            if !loaded.asm_files.is_empty() {
+                rayon::spawn(gallop_asm::prepare);
+            }
             let imported = loaded.imports.iter().map(|&(_, import)| &program.packages[import]);
             parse(imported.chain([loaded]).flat_map(|package| package.files.iter().copied()));
         }
