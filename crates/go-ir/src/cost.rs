@@ -6,9 +6,11 @@
 use crate::{Intrinsic, Program, Unit};
 use gallop_base::name;
 use gallop_go_types::tree::{Body, NodeId, Op};
-use gallop_go_types::{Func, Pragmas, Subst};
+use gallop_go_types::{Func, Pragmas, Subst, Type};
 
 pub const BUDGET: u32 = 80;
+/// For a closure that is called where it is made, and for a loop body: inlining these does not grow the program.
+pub const SINGLE_USE_BUDGET: u32 = 800;
 const CALL: u32 = 57;
 /// A call of a parameter, which inlining may turn into a direct call.
 const PARAMETER_CALL: u32 = 17;
@@ -110,6 +112,10 @@ impl Walk<'_> {
             Op::Declare(_) => 2,
             // Selectors spell these out.
             Op::Deref | Op::AddrOf if matches!(tree[kids[0]].op, Op::Local(_) | Op::Field(_) | Op::Convert) => 0,
+            Op::Return if self.returns_iterator(kids) => {
+                kids = &[];
+                CLOSURE
+            }
             Op::Closure(literal) => {
                 self.node(self.body.funcs[literal].body);
                 CLOSURE
@@ -135,6 +141,24 @@ impl Walk<'_> {
             if tree[id].op == Op::Block && self.returns_early(kid) {
                 break;
             }
+        }
+    }
+
+    /// Whether these results are a literal that a range statement would take in. The caller pays for its body there, and
+    /// would otherwise put it, the loop's body and all their variables on the heap.
+    fn returns_iterator(&self, results: &[NodeId]) -> bool {
+        let (tree, &[mut result]) = (&self.body.tree, results) else { return false };
+        if tree[result].op == Op::Convert {
+            result = tree.kids(result)[0];
+        }
+        let (Op::Closure(literal), Some(signature)) = (tree[result].op, tree[result].ty.as_signature()) else {
+            return false;
+        };
+        let mut walk = Walk { limit: SINGLE_USE_BUDGET, size: 0, callees: Vec::new(), ..*self };
+        let is_yield = |ty: Type| ty.as_signature().is_some_and(|callback| callback.results[..] == [Type::BOOL]);
+        matches!((&signature.params[..], &signature.results[..]), (&[callback], []) if is_yield(callback)) && {
+            walk.node(self.body.funcs[literal].body);
+            walk.size <= SINGLE_USE_BUDGET
         }
     }
 

@@ -117,13 +117,16 @@ impl Function {
         }
     }
 
-    /// Whether two expressions have no effects and surely name the same place.
+    /// Whether two expressions have no effects and surely name the same place, or have the same value.
     pub fn same_place(&self, a: NodeId, b: NodeId) -> bool {
         let op = self.tree[a].op;
         let indexes_map =
             op == Op::Index && matches!(self.tree[self.tree.kids(a)[0]].ty.under().kind(), TypeKind::Map(..));
         op == self.tree[b].op
-            && matches!(op, Op::Local(_) | Op::Global(_) | Op::Int(_) | Op::Field(_) | Op::Deref | Op::Index)
+            && matches!(
+                op,
+                Op::Local(_) | Op::Global(_) | Op::Int(_) | Op::Field(_) | Op::Deref | Op::Index | Op::Binary(_)
+            )
             && !indexes_map
             && self.tree.kids(a).iter().zip(self.tree.kids(b)).all(|(&a, &b)| self.same_place(a, b))
     }

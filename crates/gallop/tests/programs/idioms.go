@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -100,6 +101,38 @@ func tally(numbers ...int) (int, int, int) {
 	return c.total, c.rounds, *c.last
 }
 
+//go:noinline
+func find(list, prefix string) string {
+	for item := range strings.SplitSeq(list, ",") {
+		if strings.HasPrefix(item, prefix) {
+			return item
+		}
+	}
+	return ""
+}
+
+func uncopied() {
+	check("found", find("a1,b2,c3", "b")+find("a", "z"), "b2")
+	check("allocations in a range", testing.AllocsPerRun(5, func() { find("a1,b2,c3", "c") }), "0")
+	once := strings.SplitSeq(id("a,b"), ",")
+	check("an iterator used twice", [][]string{slices.Collect(once), slices.Collect(once)}, "[[a b] [b]]")
+
+	type key struct{ names [2]string }
+	long, table := []byte(strings.Repeat("x", 64)), map[key]int{}
+	table[key{[2]string{"a", string(long)}}] = 1
+	look := func() int { return table[key{[2]string{"a", string(long)}}] }
+	check("allocations in a lookup", testing.AllocsPerRun(5, func() { look() }), "0")
+	before := look()
+	long[0] = 'y'
+	check("keys", []int{before, look()}, "[1 0]")
+
+	large := [100]int{99: 5}
+	boxed := id(any(large))
+	large[99] = 6
+	check("boxed", boxed.([100]int)[99], "5")
+	check("extended", append([]int{1, 2, 3, 4}[:1], make([]int, 2)...)[:4], "[1 0 0 4]")
+}
+
 func clearing() {
 	names, grid := []string{"a", "b", "c"}, &[2][3]int{{1, 2, 3}, {4, 5, 6}}
 	index := -1
@@ -153,6 +186,7 @@ func main() {
 	total, rounds, last := tally(2, 3, 8)
 	check("tally", []int{total, rounds, last}, "[205 2 4]")
 	clearing()
+	uncopied()
 
 	lists, key := map[int][]int{}, id(1)
 	lists[key] = append(lists[key], len(lists))

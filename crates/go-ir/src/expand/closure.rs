@@ -11,8 +11,6 @@ use gallop_go_types::tree::{FuncId, Local, NodeId, Op};
 use gallop_go_types::{Type, TypeKind};
 use std::rc::Rc;
 
-/// For a closure that is called where it is made, and for a loop body: inlining these does not grow the program.
-const SINGLE_USE_BUDGET: u32 = 800;
 const CLOSURE_BUDGET: u32 = 2 * cost::BUDGET;
 
 /// Names closures as gc does: `F.func1`, then `F.func1.1` inside it, `F-range1` and `F.deferwrap1`.
@@ -157,8 +155,9 @@ impl Expander<'_> {
         let closure = self.closures[id].clone()?;
         let frame = self.closure_frame(&closure, self.frame, Scope::inlined(gallop_base::name!("func")));
         let root = frame.root?;
-        let single_use = callee == closure.node || matches!(closure.origin, Origin::Loop(_));
-        let budget = if single_use { SINGLE_USE_BUDGET } else { CLOSURE_BUDGET };
+        let single_use =
+            callee == closure.node || self.out.tree[callee].op == Op::Seq || matches!(closure.origin, Origin::Loop(_));
+        let budget = if single_use { cost::SINGLE_USE_BUDGET } else { CLOSURE_BUDGET };
         let cost = cost::of_body(self.program, frame.body, frame.subst, root, budget);
         if cost > budget || !self.admits(frame.body, root, cost) {
             return None;

@@ -316,6 +316,16 @@ impl Lower<'_> {
             {
                 Place::of(&self.expr(bytes).parts()[..2])
             }
+            elements if self.is_composite(id) => {
+                for &element in elements {
+                    let value = self.kids(element)[0];
+                    if self.op(value) == Op::Convert || self.is_composite(value) {
+                        let shared = self.transient(value);
+                        self.pin(value, shared);
+                    }
+                }
+                self.expr(id)
+            }
             _ => self.expr(id),
         }
     }

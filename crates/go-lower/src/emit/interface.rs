@@ -9,6 +9,8 @@ use gallop_go_types::{Type, TypeKind};
 use gallop_object::{Class, Fact};
 use gallop_ssa::{Binary, Block, Cond, Ty, Value};
 
+const LARGE: u64 = 256;
+
 impl Emit<'_> {
     /// The first word of an interface that is being given a `ty`.
     pub fn interface_word(&mut self, ty: Type, interface: Type) -> Value {
@@ -44,6 +46,11 @@ impl Emit<'_> {
             }
             _ if ty.is_string() => runtime!("convTstring"),
             (_, TypeKind::Slice(_)) => runtime!("convTslice"),
+            // This does not clear what it is about to fill.
+            _ if ty.size() > LARGE && !ty.has_pointers() => {
+                let args = [self.shape(ty), self.address(value, ty)];
+                return self.call_for_object(runtime!("convTnoptr"), &args);
+            }
             _ => {
                 let copy = self.allocate(ty);
                 self.write(&Place::at(copy), ty, value);

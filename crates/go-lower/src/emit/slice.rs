@@ -49,6 +49,7 @@ impl Emit<'_> {
         }
         let start = bound(low, kinds[2], end, end);
         let (length, capacity) = (self.b.binary(Binary::Sub, end, start), self.b.binary(Binary::Sub, limit, start));
+        self.b.vouch_at_most(length, capacity);
         let mut offset = self.b.binary_int(Binary::Mul, start, element.size() as i64);
         if self.b.as_int(offset) != Some(0) {
             // With nothing left, the pointer must not move past the end of its object.
@@ -150,6 +151,9 @@ impl Emit<'_> {
 
     pub fn clear_elements(&mut self, element: Type, start: Value, count: Value) {
         let size = self.b.binary_int(Binary::Mul, count, element.size() as i64);
+        if let Some(size @ 0..=128) = self.b.as_int(size).filter(|_| !element.has_pointers()) {
+            return self.b.zero(start, size as u64);
+        }
         let any = self.b.compare_int(Cond::Ne, size, 0);
         let function =
             if element.has_pointers() { runtime!("memclrHasPointers") } else { runtime!("memclrNoHeapPointers") };
