@@ -151,18 +151,13 @@ impl Pass<'_> {
     /// As [`Cursor::fold`].
     fn improve(&mut self, value: Value, inst: &mut Inst) -> Option<Value> {
         self.facts.strengthen(self.func, inst);
-        match inst.op {
-            Op::Cast => {
-                if let Some(original) = self.undo_cast(inst) {
-                    return Some(original);
-                }
-            }
-            Op::Load | Op::Store | Op::NilCheck => {
-                if self.use_number_as_address(inst) {
-                    return Some(Value::NONE);
-                }
-            }
-            _ => {}
+        let uncast = match inst.op {
+            Op::Cast => self.undo_cast(inst),
+            Op::Load | Op::Store | Op::NilCheck => self.use_number_as_address(inst).then_some(Value::NONE),
+            _ => None,
+        };
+        if uncast.is_some() {
+            return uncast;
         }
         let mut cursor = Cursor { func: self.func, block: inst.block, loc: inst.loc };
         if let Some(known) = cursor.fold(inst).or_else(|| self.facts.settle(cursor.func, inst)) {
