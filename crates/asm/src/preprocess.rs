@@ -12,7 +12,7 @@ use std::rc::Rc;
 
 /// Limits on includes and macros within each other, and on all the tokens that they bring.
 const MAX_DEPTH: u32 = 100;
-const MAX_TOKENS: usize = 50_000_000;
+const MAX_TOKENS: usize = 10_000_000;
 
 #[derive(Clone, Copy)]
 struct Item {

@@ -89,7 +89,7 @@ pub fn integer_constant(package: &Package, name: &str) -> Option<i128> {
     value.as_integer().or(value.as_bool().map(i128::from))
 }
 
-pub fn field_offset(ty: Type, name: &str) -> Option<u64> {
+fn field_offset(ty: Type, name: &str) -> Option<u64> {
     let index = ty.as_struct()?.iter().position(|field| field.name.as_str() == name)?;
     Some(ty.field_offsets()[index])
 }

@@ -68,11 +68,7 @@ pub fn check(session: &Session) -> Vec<Outcome> {
     };
     let leaves: Vec<_> =
         (0..packages.len()).filter(|&index| schedule.waiting[index].load(Ordering::Relaxed) == 0).collect();
-    rayon::scope(|scope| {
-        // Every link needs the runtime's declarations.
-        scope.spawn(|_| parse(packages[crate::runtime_index(session.program)].files.iter().copied()));
-        leaves.into_iter().for_each(|index| schedule.spawn(scope, index));
-    });
+    rayon::scope(|scope| leaves.into_iter().for_each(|index| schedule.spawn(scope, index)));
     schedule.outcomes.into_iter().map(|outcome| outcome.into_inner().expect("imports have no cycles")).collect()
 }
 

@@ -4,7 +4,7 @@
 //! if one of those is not stored, the code that names it is lowered again, which tells the context what the name means.
 
 use crate::store::Definitions;
-use crate::{Event, Session};
+use crate::{Event, Session, startup};
 use gallop_base::crash::working_on;
 use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, Pos};
@@ -59,7 +59,7 @@ impl<'a> Compilation<'a> {
     /// Each symbol that must be compiled is a task. Stored ones take so little time that many share one.
     fn spawn<'s>(&'s self, scope: &rayon::Scope<'s>, syms: Vec<Sym>) {
         let mut recalled = Vec::new();
-        for sym in syms {
+        for sym in syms.into_iter().filter(|&sym| sym != startup::runtime_tasks()) {
             match self.recall(sym) {
                 Some(record) => recalled.push((sym, record)),
                 None => scope.spawn(move |scope| self.spawn(scope, self.add(&[(None, self.compile(sym))]))),
@@ -80,13 +80,17 @@ impl<'a> Compilation<'a> {
     /// Defines a symbol, whether or not it is needed, and returns its definition.
     pub fn define(&self, sym: Sym) -> &'static [Symbol] {
         let definition = self.recall(sym).map_or_else(|| (None, self.compile(sym)), |it| (Some(sym), it.symbols()));
-        let missing = self.add(&[definition]);
-        rayon::scope(|scope| self.spawn(scope, missing));
+        self.give(definition);
         definition.1
     }
 
+    /// Takes a definition, and defines all that becomes needed.
+    pub fn give(&self, definition: (Option<Sym>, &'static [Symbol])) {
+        rayon::scope(|scope| self.spawn(scope, self.add(&[definition])));
+    }
+
     /// Takes definitions, each with its name if it was stored. Returns the symbols that have become needed.
-    pub fn add(&self, definitions: &[(Option<Sym>, &'static [Symbol])]) -> Vec<Sym> {
+    fn add(&self, definitions: &[(Option<Sym>, &'static [Symbol])]) -> Vec<Sym> {
         time(Phase::Link, || {
             let (state, mut missing) = (&mut *self.state.lock(), Vec::new());
             for &(recalled, symbols) in definitions {

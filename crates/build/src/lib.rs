@@ -140,7 +140,8 @@ impl<'a> Session<'a> {
         let init_tasks = startup::compile(&compilation, &cx, &packages, self.package(root));
         let reach = compilation.finish()?;
 
-        let write = || startup::link(self, &cx, &members, link, &reach, &init_tasks, output);
+        let numbers = startup::runtime_numbers(self, &cx, &members);
+        let write = || startup::link(self, &numbers, &members, link, &reach, &init_tasks, output);
         let result = rayon::join(|| time(Phase::Link, write), || self.store.write(self.program.roots.len() == 1)).0;
         // If the process ends first, this is never done.
         rayon::spawn(move || drop((cx, reach)));

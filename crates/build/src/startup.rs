@@ -1,13 +1,13 @@
 //! What the runtime needs to be told about a program: its entry, the order of its init tasks, its version and settings.
 
-use crate::assembly::{field_offset, integer_constant};
+use crate::assembly::integer_constant;
 use crate::compile::Compilation;
 use crate::{Link, Session};
-use gallop_base::{Diagnostic, Name, Pos, leak};
+use gallop_base::{Diagnostic, Name, Pos, leak, name};
 use gallop_go_lower::{Context, string_variable, table_variable};
-use gallop_go_types::{Package, Type};
+use gallop_go_types::{Object, Package, Type};
 use gallop_link::Reach;
-use gallop_object::{Sym, Symbol};
+use gallop_object::{Class, Sym, Symbol};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
@@ -24,6 +24,11 @@ struct InitTask {
 
 pub fn entry() -> Sym {
     Sym::plain("_rt0_amd64_linux")
+}
+
+/// The variable that lists the init tasks of the runtime. It is not defined on demand, but once those are known.
+pub fn runtime_tasks() -> Sym {
+    Sym::new(name!("runtime.runtime_inittasks"), Class::Plain)
 }
 
 fn modinfo(link: &Link) -> Vec<u8> {
@@ -76,44 +81,30 @@ pub fn compile(
     packages: &[&'static Package],
     main: &'static Package,
 ) -> Vec<Sym> {
-    let define = |named: Vec<(&'static Package, Sym)>| {
+    // All are named before any can be asked for.
+    let named = Vec::from_iter(packages.iter().map(|&package| (package, cx.init_task(package))));
+    let initialize = || {
         let task = |(package, sym)| {
             (package, InitTask { sym, is_empty: matches!(compilation.define(sym), [task] if task.size == 8) })
         };
-        named.into_par_iter().with_max_len(1).map(task).collect::<FxHashMap<_, _>>()
-    };
-    // The runtime lists its own tasks in a variable, which the entry reaches. The others are made beside the rest.
-    let runtime = package_at(packages, "runtime");
-    let of_runtime = imported_by(packages, runtime);
-    let named = packages.iter().map(|&package| (package, cx.init_task(package)));
-    let (early, late) = named.partition(|task| of_runtime.contains(task.0));
-    let mut tasks = define(early);
-    let list = table_variable(Sym::plain("runtime.runtime_inittasks"), &order(packages, &tasks, runtime));
-    compilation.add(&[(None, leak([list]))]);
-    let initialize = || {
-        tasks.extend(define(late));
-        let all = order(packages, &tasks, main);
+        let tasks: FxHashMap<_, _> = named.into_par_iter().with_max_len(1).map(task).collect();
+        let [runtime, all] = [package_at(packages, "runtime"), main].map(|root| order(packages, &tasks, root));
+        compilation.give((None, leak([table_variable(runtime_tasks(), &runtime)])));
         compilation.reach(all.iter().copied());
         all
     };
     rayon::join(initialize, || compilation.reach([entry()].into_iter().chain(gallop_link::roots()))).0
 }
 
-/// `root`, and all that it imports directly or not.
-fn imported_by(packages: &[&'static Package], root: &'static Package) -> FxHashSet<&'static Package> {
+/// Repeatedly takes the first by name of the packages whose imports are done. As with gc, a package that has nothing to
+/// run, and imports none that has, holds up nobody.
+fn order(packages: &[&'static Package], tasks: &FxHashMap<&Package, InitTask>, root: &'static Package) -> Vec<Sym> {
     let mut imported = FxHashSet::from_iter([root]);
     for package in packages.iter().rev() {
         if imported.contains(package) {
             imported.extend(package.imports());
         }
     }
-    imported
-}
-
-/// Repeatedly takes the first by name of the packages whose imports are done. As with gc, a package that has nothing to
-/// run, and imports none that has, holds up nobody.
-fn order(packages: &[&'static Package], tasks: &FxHashMap<&Package, InitTask>, root: &'static Package) -> Vec<Sym> {
-    let imported = imported_by(packages, root);
     let mut waiting: FxHashMap<&Package, usize> = FxHashMap::default();
     let mut importers: FxHashMap<&Package, Vec<&Package>> = FxHashMap::default();
     for &package in packages.iter().filter(|package| imported.contains(*package)) {
@@ -138,17 +129,40 @@ fn order(packages: &[&'static Package], tasks: &FxHashMap<&Package, InitTask>, r
     order
 }
 
+/// What the linker must know of the runtime's source, as lines of a name and a number. The cache keeps it, so that a
+/// build need not parse the runtime for this alone.
+pub fn runtime_numbers(session: &Session, cx: &Context, members: &[usize]) -> String {
+    const TOPIC: &str = "numbers";
+    let index_of =
+        |path| *members.iter().find(|&&index| session.package(index).path == path).expect("it is in every program");
+    let runtime = index_of(name!("runtime"));
+    if let Some(note) = session.store.note(runtime, TOPIC) {
+        return String::from_utf8_lossy(note).into_owned();
+    }
+    let (moduledata, abi) =
+        (cx.runtime_type("runtime", "moduledata"), session.package(index_of(name!("internal/abi"))));
+    let mut text = format!("moduledata {}\n", moduledata.size());
+    for (field, offset) in moduledata.as_struct().into_iter().flatten().zip(moduledata.field_offsets()) {
+        text += &format!("moduledata.{} {offset}\n", field.name);
+    }
+    for name in abi.objects().map(Object::name).filter(|name| name.as_str().starts_with("FuncID")) {
+        text.extend(integer_constant(abi, name.as_str()).map(|value| format!("{name} {value}\n")));
+    }
+    session.store.add_note(runtime, TOPIC, text.as_bytes());
+    text
+}
+
 pub fn link(
     session: &Session,
-    cx: &Context,
+    numbers: &str,
     members: &[usize],
     link: &Link,
     reach: &Reach,
     init_tasks: &[Sym],
     output: &Path,
 ) -> Result<(), Vec<Diagnostic>> {
-    let packages: Vec<_> = members.iter().map(|&index| session.package(index)).collect();
-    let (moduledata, abi) = (cx.runtime_type("runtime", "moduledata"), package_at(&packages, "internal/abi"));
+    let numbers = FxHashMap::from_iter(numbers.lines().filter_map(|line| line.split_once(' ')));
+    let number = |name: &str| numbers.get(name)?.parse().ok();
     let loaded = members.iter().map(|&index| &session.program.packages[index]).filter(|_| link.trimpath);
     let trimmed: FxHashMap<&Path, &str> =
         loaded.map(|package| (Path::new(&package.dir), &*package.trimmed_dir)).collect();
@@ -158,9 +172,9 @@ pub fn link(
     };
     let config = gallop_link::Config {
         entry: entry(),
-        moduledata_size: moduledata.size(),
-        moduledata_field: &|name| field_offset(moduledata, name),
-        abi_constant: &|name| integer_constant(abi, name).map(|value| value as u64),
+        moduledata_size: number("moduledata").expect("the size is listed"),
+        moduledata_field: &|name| number(&format!("moduledata.{name}")),
+        abi_constant: &number,
         init_tasks,
         version: &session.program.release,
         modinfo: &modinfo(link),

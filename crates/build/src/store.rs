@@ -103,7 +103,10 @@ impl Store {
     }
 
     pub fn add_note(&self, index: usize, topic: &str, value: &[u8]) {
-        self.change(index, |added| added.notes.push((Key::of(topic.as_bytes()), value.to_vec())));
+        let note = (Key::of(topic.as_bytes()), value.to_vec());
+        if !self.entries[index].added.lock().notes.contains(&note) {
+            self.change(index, |added| added.notes.push(note));
+        }
     }
 
     fn change(&self, index: usize, change: impl FnOnce(&mut Added)) {

@@ -127,7 +127,7 @@ impl<'a> Gathered<'a> {
             (names, named)
         };
         let gather_pc_tables = || {
-            let mut pool = Pool::for_about(3 * funcs.len());
+            let mut pool = Pool::for_about(4 * funcs.len());
             // Offset 0 means none.
             pool.bytes.push(0);
             let offsets =

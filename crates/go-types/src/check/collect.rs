@@ -9,6 +9,7 @@ use gallop_base::timing::{Phase, time};
 use gallop_base::{Diagnostic, Name, Pos, leak, name};
 use gallop_go_syntax::ast::{self, Decl, ExprKind, Ident, UnaryOp};
 use gallop_go_syntax::is_exported;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 use std::sync::OnceLock;
@@ -37,6 +38,10 @@ pub fn check_package(
 }
 
 pub(crate) fn collect(package: &'static Package) -> (Scope, Vec<Diagnostic>) {
+    if package.files.iter().skip(1).any(|file| file.parsed.get().is_none()) && rayon::current_thread_index().is_some() {
+        // Idle threads parse from the other end. This one never waits for their task, as it may hold a lock.
+        rayon::spawn(|| package.files.par_iter().rev().for_each(|file| _ = file.decls()));
+    }
     let mut collector = Collector { package, scope: Scope::default(), errors: Vec::new(), inits: 0 };
     time(Phase::Check, || collector.collect());
     (collector.scope, collector.errors)

@@ -160,17 +160,6 @@ impl Bench {
             checkout.make_cold(compiler).and_then(|()| build(tools, compiler, flags))
         };
 
-        let threads =
-            self.alternate([false; 2], |turn| cold(&self.tools, Compiler::Gallop, &[["-p=2", "-p=1"][turn]]))?;
-        self.threads.add(name, threads.map(|cost| cost.map_or(0.0, |cost| cost.seconds)));
-        checkout.make_cold(Compiler::Gallop)?;
-        let timed = process::output(&command(&self.tools, Compiler::Gallop, &["-p=2", "-time"]), 600)?.stderr;
-        let timed = String::from_utf8(timed)?;
-        eprint!("{timed}");
-        let figure =
-            |label| timed.lines().find_map(|line| line.strip_prefix(label)?.split_whitespace().next()?.parse().ok());
-        self.serial.add(name, [figure("work").context("-time has no work")?, figure("serial").context("nor serial")?]);
-
         let [seconds, [memory, go_memory], [size, go_size]] =
             self.compare(format!("{name} cold"), checkout, |tools, compiler| cold(tools, compiler, &[]))?;
         self.cold.add(name, seconds);
@@ -187,6 +176,17 @@ impl Bench {
             let [seconds, ..] = self.compare(format!("{name} edit {index}"), checkout, rebuild)?;
             self.edits[index].add(name, seconds);
         }
+
+        let threads =
+            self.alternate([false; 2], |turn| cold(&self.tools, Compiler::Gallop, &[["-p=2", "-p=1"][turn]]))?;
+        self.threads.add(name, threads.map(|cost| cost.map_or(0.0, |cost| cost.seconds)));
+        checkout.make_cold(Compiler::Gallop)?;
+        let timed = process::output(&command(&self.tools, Compiler::Gallop, &["-p=2", "-time"]), 600)?.stderr;
+        let timed = String::from_utf8(timed)?;
+        eprint!("{timed}");
+        let figure =
+            |label| timed.lines().find_map(|line| line.strip_prefix(label)?.split_whitespace().next()?.parse().ok());
+        self.serial.add(name, [figure("work").context("-time has no work")?, figure("serial").context("nor serial")?]);
         Ok(())
     }
 
