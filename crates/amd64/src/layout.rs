@@ -12,7 +12,8 @@ const ITERATIONS: f32 = 8.0;
 /// The odds of an edge to a cold block, out of a loop, and to a block with a call, against an ordinary one.
 const COLD_ODDS: f32 = 1.0 / 256.0;
 const EXIT_ODDS: f32 = 1.0 / (ITERATIONS - 1.0);
-const CALL_ODDS: f32 = 0.5;
+/// Lower than that of a special case: where the two disagree, registers should suit the side that has no call to lose them.
+const CALL_ODDS: f32 = 0.35;
 /// Further factors: for a block that returns at once, and for the side of a branch on which a number equals a constant
 /// or a global flag is set.
 const RETURN_ODDS: f32 = 0.6;
