@@ -1,0 +1,6 @@
+/* Memory that lasts until the function returns. */
+#pragma once
+
+#include <__gallop/types.h>
+
+#define alloca(size) __builtin_alloca(size)

@@ -1,0 +1,4 @@
+/* Requests to devices. */
+#pragma once
+
+int ioctl(int, unsigned long, ...);

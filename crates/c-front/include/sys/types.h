@@ -1,0 +1,4 @@
+/* The types of system calls. */
+#pragma once
+
+#include <__gallop/types.h>

@@ -1,0 +1,7 @@
+/* The statuses that system and pclose give. */
+#pragma once
+
+#define WEXITSTATUS(status) (((status) >> 8) & 0xff)
+#define WTERMSIG(status) ((status) & 0x7f)
+#define WIFEXITED(status) (WTERMSIG(status) == 0)
+#define WIFSIGNALED(status) ((unsigned)WTERMSIG(status) - 1 < 0x7e)
