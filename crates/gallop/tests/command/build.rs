@@ -198,7 +198,7 @@ fn a_symbol_has_one_definition_with_contents() {
     let (data, zeros) = ("DATA ·v(SB)/8, $2\nGLOBL ·v(SB), 16, $8\n", "GLOBL ·v(SB), 16, $8\n");
     let (declared, defined) = ("func f()\nfunc main() { f() }", "//go:noinline\nfunc f() {}\nfunc main() { f() }");
     let variable = "var v = 1\nfunc main() { println(v) }";
-    let pushed = "//go:linkname g os.Getpid\nfunc g() int { return 1 }\nfunc main() { println(g()) }";
+    let pushed = "//go:noinline\n//go:linkname g os.Getpid\nfunc g() int { return 1 }\nfunc main() { println(g()) }";
     for (code, [first, second], status, printed) in [
         (declared, [plain, plain], 1, "duplicated definition of symbol main.f"),
         (declared, [plain, repeatable], 0, ""),

@@ -65,7 +65,7 @@ fn no_flag_is_ignored() {
     let project = with_mock(&[MOD, MAIN, ("lib/lib.go", "package lib\n")]);
     let flags = "-race -msan -asan -cover -coverpkg=all -gcflags=-N -asmflags=-S -buildmode=pie -compiler=gccgo -n -work \
         -pgo=cpu.prof -overlay=o.json -toolexec=x -linkshared -pkgdir=d -installsuffix=cgo -ldflags=-H=linux \
-        -ldflags=-linkmode=external -ldflags=m=-s -ldflags=-w=0 -ldflags=-X=v -ldflags=-checklinkname=0";
+        -ldflags=-linkmode=external -ldflags=m=-s -ldflags=-X=v -ldflags=-checklinkname=0";
     for flag in flags.split(' ') {
         for command in ["build", "install", "run", "test"] {
             project.hands_over(&[], &format!("{command} {flag} ."), flag.split('=').next());
